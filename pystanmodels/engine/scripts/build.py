@@ -1,0 +1,28 @@
+"""Compile a program: ``build.py SOURCE STANC_OPTIONS MAKE_VARIABLES``, the last two in JSON.
+
+cmdstanpy changes the working folder and finds its tools through ``os.environ``.
+"""
+
+import json
+import logging
+import os
+import sys
+from pathlib import Path
+
+import cmdstanpy
+
+
+def main(source: str, stanc_options: str, make_variables: str) -> None:
+    # The compiler's scratch files then go with the build folder, even when it is killed.
+    os.environ["TMPDIR"] = str(Path(source).parent)
+    logging.disable()
+    cmdstanpy.compile_stan_file(
+        source, stanc_options=json.loads(stanc_options), cpp_options=json.loads(make_variables)
+    )
+
+
+if __name__ == "__main__":
+    try:
+        main(*sys.argv[1:])
+    except (ValueError, RuntimeError, OSError) as error:
+        sys.exit(str(error))

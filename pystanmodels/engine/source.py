@@ -1,0 +1,37 @@
+"""The text of a Stan program."""
+
+import re
+from pathlib import Path
+
+from pystanmodels.errors import StanError
+
+# Comments and strings match first, so that an #include inside one is left alone.
+_INCLUDE = re.compile(
+    r"""//[^\n]*|/\*.*?\*/|"[^"\n]*"|\#include\s+(?:"([^"\n]+)"|<([^>\n]+)>|(\S+))""", re.DOTALL
+)
+
+
+def standalone_source(source: Path) -> str:
+    """The program in one piece: each ``#include`` is replaced by its file, and comments are kept.
+
+    Included files are looked for from the program's folder.
+    """
+    source = Path(source)
+    return _inline(source, source.parent, ())
+
+
+def _inline(file: Path, folder: Path, including: tuple[Path, ...]) -> str:
+    if file in including:
+        raise StanError(f"The Stan file {file} includes itself. Remove that #include.")
+    try:
+        text = file.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        origin = f", which {including[-1].name} includes" if including else ""
+        raise StanError(f"Cannot read the Stan file {file}{origin}: {error.strerror}.") from error
+
+    def replace(match: re.Match[str]) -> str:
+        if match.lastindex is None:
+            return match[0]
+        return _inline(folder / match[match.lastindex], folder, (*including, file))
+
+    return _INCLUDE.sub(replace, text) if "#include" in text else text
