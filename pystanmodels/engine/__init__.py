@@ -2,6 +2,8 @@
 
 from pystanmodels.engine.compilation import compile_program
 from pystanmodels.engine.data import write_data
+from pystanmodels.engine.density import laplace, log_density
+from pystanmodels.engine.installation import Status, install, status
 from pystanmodels.engine.machine import usable_cores
 from pystanmodels.engine.options import check_options
 from pystanmodels.engine.output import Chains
@@ -11,11 +13,16 @@ from pystanmodels.engine.toolchain import cmdstan_version
 
 __all__ = [
     "Chains",
+    "Status",
     "check_options",
     "cmdstan_version",
     "compile_program",
+    "install",
+    "laplace",
+    "log_density",
     "sample",
     "standalone_source",
+    "status",
     "usable_cores",
     "write_data",
 ]

@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import re
-import shlex
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -76,7 +75,7 @@ def build(recipes: Sequence[Recipe]) -> None:
         for recipe in missing:
             # On the user's own file, so that a mistake is reported at once and with its true line.
             run_stanc(target.toolchain, recipe.source, "--info")
-        require_build_tools(target.toolchain)
+        _require_build_tools(target.toolchain)
         main = target.shipped_main or _build_main(target)
         claims = {}
         # Everyone takes locks in the same order, so none waits for ever.
@@ -91,15 +90,10 @@ def build(recipes: Sequence[Recipe]) -> None:
             _compile(claims, main, target.toolchain)
 
 
-def require_build_tools(toolchain: Toolchain) -> None:
-    """Raise a ToolchainError unless the compiler and make can be found."""
-    environment = toolchain.build_environment()
-    for tool in (environment["CXX"], environment.get("MAKE", "make")):
-        if not shutil.which(shlex.split(tool, posix=False)[0], path=environment["PATH"]):
-            raise ToolchainError(
-                f"The CmdStan in {toolchain.cmdstan} needs {tool}, which is not on PATH. Install a C++ "
-                "compiler and make. Or unset CMDSTAN and move ~/.cmdstan aside, to have both installed for you."
-            )
+def _require_build_tools(toolchain: Toolchain) -> None:
+    for name, path in toolchain.build_tools().items():
+        if path is None:
+            raise ToolchainError(f"Stan finds no {name}. {toolchain.remedy}")
 
 
 def _compile(claims: dict[Recipe, contextlib.ExitStack], main: Path, toolchain: Toolchain) -> None:
@@ -109,7 +103,7 @@ def _compile(claims: dict[Recipe, contextlib.ExitStack], main: Path, toolchain: 
 
     def finish(ended: Exit) -> None:
         recipe = recipes[ended.index]
-        _check(ended, recipe.source.name)
+        _check(ended, recipe.source.name, toolchain)
         publish(folders[ended.index] / f"{recipe.name}{EXE}", recipe.executable)
         claims[recipe].close()
 
@@ -142,10 +136,10 @@ def _build_main(target: Target) -> Path:
                 main = (folder / _MAIN).as_posix()
                 environment = target.toolchain.build_environment() | {"TMPDIR": str(folder)}
                 variables = target.make_variables() | {"CMDSTAN_MAIN_O": main}
-                make = shutil.which(environment.get("MAKE", "make"), path=environment["PATH"]) or "make"
+                make = str(target.toolchain.build_tools()["make"])
                 run_commands(
                     [[make, *(f"{name}={value}" for name, value in variables.items()), main]],
-                    on_exit=lambda ended: _check(ended, "CmdStan's main.o"),
+                    on_exit=lambda ended: _check(ended, "CmdStan's main.o", target.toolchain),
                     environment=environment,
                     folder=target.toolchain.cmdstan,
                     progress=Progress("Compiling Stan's samplers, once on this machine"),
@@ -167,12 +161,12 @@ def _build_folder(product: Path) -> Iterator[Path]:
         yield Path(folder)
 
 
-def _check(ended: Exit, name: str) -> None:
+def _check(ended: Exit, name: str, toolchain: Toolchain) -> None:
     if "No space left on device" in ended.output:
         raise OSError(f"the disk filled up while compiling {name}")
     if ended.status:
         raise ToolchainError(
             f"The C++ compiler failed on {name}. It needs about 2 GB of memory, and on macOS the tools from "
-            f"`xcode-select --install`. If the toolchain is damaged, delete {cache_folder()} and try again."
+            f"`xcode-select --install`. Otherwise the toolchain may be damaged. {toolchain.remedy}"
             f"\n\n{ended.output[-4000:]}"
         )

@@ -1,6 +1,7 @@
 """Installing conda-forge's CmdStan and compiler, with no conda on the machine."""
 
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -40,11 +41,20 @@ def download(prefix: Path) -> None:
             folder=prefix.parent,
             progress=Progress("Downloading Stan", total=1),
         )
+        _escape_gcc_specs(prefix)
         (prefix / _MARKER).touch()
     finally:
         _remove(packages)
         if not is_downloaded(prefix):
             _remove(prefix)
+
+
+def _escape_gcc_specs(prefix: Path) -> None:
+    """GCC's settings now hold the folder's path, which it would split at spaces."""
+    path = os.fsencode(prefix)
+    escaped = re.sub(rb"[\s%{};|]", rb"\\\g<0>", path)
+    for specs in prefix.glob("lib/gcc/*/*/specs"):
+        specs.write_bytes(specs.read_bytes().replace(path, escaped))
 
 
 def _remove(*folders: Path) -> None:

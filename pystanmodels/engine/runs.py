@@ -37,17 +37,21 @@ class Workspace:
         self,
         jobs: Sequence[Sequence[str]],
         *,
-        read: Callable[[int, Path], None],
+        read: Callable[[int, Path], object],
         label: str,
         progress: Progress,
         parallel: int = 1,
         sig_figs: int | None = None,
         timeout: float | None = None,
+        harmless: str | None = None,
     ) -> None:
-        """Run the program once for each list of arguments, and `read` each output as it is ready."""
+        """Run the program once for each list of arguments, and `read` each output as it is ready.
+
+        A run that fails is an error, named by `label` and its number, unless it printed the `harmless` text.
+        """
 
         def finish(ended: Exit) -> None:
-            if ended.status:
+            if ended.status and not (harmless and harmless in ended.output):
                 raise StanError(_explain(ended, label.format(ended.index + 1), self.recipe.source.name))
             file = self.folder / f"{ended.index}.csv"
             read(ended.index, file)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +80,11 @@ def sample(
 
 
 def _check_inits(inits: Inits, chains: int) -> None:
-    if inits is None or isinstance(inits, Mapping) or (isinstance(inits, Real) and 0 <= inits < math.inf):
+    if (
+        inits is None
+        or isinstance(inits, Mapping)
+        or (isinstance(inits, int | float) and 0 <= inits < math.inf)
+    ):
         return
     if not isinstance(inits, Sequence) or not all(isinstance(values, Mapping) for values in inits):
         raise ModelError(
@@ -101,7 +104,9 @@ def _write_inits(workspace: Workspace, inits: Inits, chains: int) -> list[str]:
 
 
 def _name_stats(columns: Mapping[str, Floats], settings: Options) -> dict[str, Floats]:
-    stats = {name: columns[stan].astype(kind) for name, (stan, kind) in _STATS.items() if stan in columns}
+    stats: dict[str, Floats] = {
+        name: columns[stan].astype(kind) for name, (stan, kind) in _STATS.items() if stan in columns
+    }
     if "tree_depth" in stats:
         stats["reached_max_treedepth"] = stats["tree_depth"] >= settings.max_treedepth
     return stats

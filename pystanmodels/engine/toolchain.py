@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,6 +41,26 @@ class Toolchain:
         """The command of the C++ compiler."""
         usual = os.environ.get("CXX") or ("clang++" if sys.platform == "darwin" else "g++")
         return (_conda_compiler(self.conda) if self.conda else None) or usual
+
+    def build_tools(self) -> dict[str, str | None]:
+        """The paths of the compiler and make; None for one that cannot be found."""
+        environment = self.build_environment()
+        commands = {"compiler": environment["CXX"], "make": environment.get("MAKE", "make")}
+        # A command may have arguments, as in "ccache g++".
+        return {
+            name: shutil.which(command.partition(" ")[0], path=environment["PATH"])
+            for name, command in commands.items()
+        }
+
+    @property
+    def remedy(self) -> str:
+        """What to do when this toolchain does not work."""
+        if self.conda == _our_prefix():
+            return f"Delete {cache_folder()}, and the next fit installs Stan afresh."
+        return (
+            f"The CmdStan in {self.cmdstan} needs a C++ compiler and make on PATH. Install them; or unset "
+            "CMDSTAN and move any ~/.cmdstan aside, to have everything installed for you."
+        )
 
     def run_environment(self) -> dict[str, str]:
         """The variables for a compiled program, which on Windows finds its libraries through PATH."""
