@@ -1,6 +1,7 @@
 """What a design is made of, and the arrays that it gives for a table's rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import pandas as pd
 
@@ -35,6 +36,9 @@ class GroupArrays:
     codes: Ints  # (rows,); len(levels) + k stands for new_levels[k]
     new_levels: tuple[str, ...] = ()
 
+    def take(self, rows: Ints | slice) -> Self:
+        return replace(self, design=self.design[rows], codes=self.codes[rows])
+
 
 @dataclass(frozen=True, kw_only=True)
 class PredictorArrays:
@@ -43,6 +47,10 @@ class PredictorArrays:
     design: Floats  # (rows, columns)
     offset: Floats  # (rows,)
     groups: tuple[GroupArrays, ...] = ()
+
+    def take(self, rows: Ints | slice) -> Self:
+        groups = tuple(group.take(rows) for group in self.groups)
+        return replace(self, design=self.design[rows], offset=self.offset[rows], groups=groups)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,3 +63,15 @@ class Rows:
     response: pd.Series | None  # the left-hand side, evaluated but not yet coded
     trials: Floats | None
     weights: Floats | None
+
+    def take(self, rows: Ints | slice) -> Self:
+        """Some of the rows, by position, under the same design. A slice copies nothing."""
+        return replace(
+            self,
+            index=self.index[rows],
+            complete=self.complete[rows],
+            predictors=tuple(predictor.take(rows) for predictor in self.predictors),
+            response=None if self.response is None else self.response.iloc[rows],
+            trials=None if self.trials is None else self.trials[rows],
+            weights=None if self.weights is None else self.weights[rows],
+        )

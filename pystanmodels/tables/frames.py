@@ -1,0 +1,55 @@
+"""Any table in memory as a pandas DataFrame."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pystanmodels.errors import DataError
+
+
+def as_frame(data: Any) -> pd.DataFrame:
+    """A pandas or Polars table, or a dict of arrays, as a DataFrame whose column names are text.
+
+    The result may share memory with `data`, which is never altered.
+    """
+    if isinstance(data, pd.DataFrame):
+        frame = data
+    elif isinstance(data, Mapping):
+        frame = _from_mapping(data)
+    elif hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns"):
+        frame = _from_arrow(data)
+    else:
+        raise DataError(
+            f"Expected a pandas or Polars DataFrame or a dict of arrays, but got a {type(data).__name__}. "
+            "To use a file, read it with read_table first."
+        )
+    if frame.columns.nlevels > 1:
+        raise DataError("The table has several levels of column names. Give each column one name.")
+    return frame if frame.columns.inferred_type == "string" else frame.rename(columns=str)
+
+
+def _from_mapping(data: Mapping[Any, Any]) -> pd.DataFrame:
+    lengths = {name: len(values) for name, values in data.items() if pd.api.types.is_list_like(values)}
+    if len(set(lengths.values())) > 1:
+        raise DataError(f"The columns must be equally long, but their lengths are {lengths}.")
+    indexes = [values.index for values in data.values() if isinstance(values, pd.Series)]
+    if not all(index.equals(indexes[0]) for index in indexes):
+        raise DataError("The Series have different indexes. Align them in a DataFrame first.")
+    try:
+        # Single values alone, as in {"x": 1.5}, are one row.
+        return pd.DataFrame(dict(data), index=None if lengths or not data else np.arange(1), copy=False)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"Each column must be a one-dimensional array: {error}") from error
+
+
+def _from_arrow(data: Any) -> pd.DataFrame:
+    import pyarrow
+
+    frame = pyarrow.table(data).to_pandas(split_blocks=True)
+    for name, dtype in frame.dtypes.items():
+        # Arrow lists categories as it meets them, and the order of rows must not choose the reference level.
+        if isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered:
+            frame[name] = frame[name].cat.reorder_categories(dtype.categories.sort_values())
+    return frame
