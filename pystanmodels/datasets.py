@@ -67,7 +67,8 @@ def wine(path: _Path | None = None) -> pd.DataFrame:
         DATA_FOLDER / "winequality-red.csv" if path is None else path, [*WINE_MEASUREMENTS, "quality"]
     )
     table = table.astype(dict.fromkeys(WINE_MEASUREMENTS, float))
-    return table.assign(good=(table["quality"] > 6).astype(int))
+    quality = columns.as_counts(table["quality"], "Scores").astype(int)
+    return table.assign(quality=quality, good=(quality > 6).astype(int))
 
 
 def coins(path: _Path | None = None) -> pd.DataFrame:
@@ -115,7 +116,7 @@ def _read(path: _Path, numbers: Sequence[str], *, label: str | None = None) -> p
     try:
         table, gaps = columns.select(frame, names)
         for name, gap in gaps.items():
-            columns.refuse_rows(gap, table[name], "Fill in the missing value or remove the row.")
+            columns.refuse_rows(gap, table[name], "Fill it in or remove the row.")
         return pd.DataFrame(table).assign(**{name: columns.as_numbers(table[name]) for name in numbers})
     except DataError as error:
         raise DataError(f"In {path}, with rows counted from 0 below the header: {error}") from error
@@ -138,13 +139,15 @@ def _home_runs_file() -> Path:
         return local
     import pooch
 
+    from pystanmodels.engine.cache import cache_folder
+
     try:
         return Path(
             pooch.retrieve(
                 _HOME_RUNS_URL,
                 known_hash=f"sha256:{_HOME_RUNS_SHA256}",
                 fname=_HOME_RUNS_FILE,
-                path=Path(os.environ.get("PYSTANMODELS_CACHE") or pooch.os_cache("pystanmodels"), "data"),
+                path=cache_folder() / "data",
             )
         )
     except (OSError, ValueError) as error:  # pooch raises ValueError for a wrong hash

@@ -10,7 +10,8 @@ PATIENCE_SECONDS = 1.5
 
 def is_watched() -> bool:
     """Whether we run in a terminal or in Jupyter."""
-    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    in_jupyter = type(sys.stderr).__module__.startswith("ipykernel")
+    return in_jupyter or (sys.stderr is not None and sys.stderr.isatty())
 
 
 class Progress:

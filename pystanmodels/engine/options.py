@@ -116,5 +116,8 @@ class Options:
 def read_options(options: Mapping[str, Any]) -> Options:
     """Check options and fill in the defaults."""
     check_options(options)
+    for name in ("chains", "iter_sampling", "seed"):
+        if options[name] is None:
+            raise ModelError(f"{name} must be {_RULES[name].wanted}, but is None.")
     given = {name: np.asarray(value).item() for name, value in options.items() if value is not None}
     return Options(**given)

@@ -20,6 +20,12 @@ def standalone_source(source: Path) -> str:
     return _inline(source, source.parent, ())
 
 
+def included_files(source: Path) -> list[Path]:
+    """The files that a program itself includes, in order."""
+    matches = _INCLUDE.finditer(source.read_text(encoding="utf-8"))
+    return [source.parent / match[match.lastindex] for match in matches if match.lastindex]
+
+
 def _inline(file: Path, folder: Path, including: tuple[Path, ...]) -> str:
     if file in including:
         raise StanError(f"The Stan file {file} includes itself. Remove that #include.")

@@ -11,7 +11,7 @@ from pandas.api.types import infer_dtype
 
 from pystanmodels.arrays import Bools, Floats
 from pystanmodels.errors import DataError
-from pystanmodels.formula.factors import Factor
+from pystanmodels.formula.factors import Factor, label_of
 from pystanmodels.formula.limits import MAX_IDENTIFIER_LEVELS
 from pystanmodels.formula.tokens import quote
 
@@ -29,6 +29,7 @@ _KINDS = {
 _LIKE_A_NUMBER = re.compile(r"\s*[-+\u2212(]?[$€£¥]?\s?[-.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?[%€)]?\s*")
 _LIKE_A_DATE = re.compile(r"(?:\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4})(?:[ T].*)?")
 _TOP_CLASS = re.compile(r"\d\d? ?(?:\+|or more)")  # the last of 0, 1, 2, 3+
+_FILE_ADVICE = ' (read_table takes decimal="," and missing_values=)'
 
 
 def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
@@ -64,9 +65,19 @@ def select(frame: pd.DataFrame, names: Sequence[str]) -> tuple[Columns, dict[str
     require_columns(frame, names)
     if not len(frame):
         raise DataError("The table has no rows. Check the filter or the file that it came from.")
-    columns = {name: frame[name] for name in names}
+    columns = {name: _native(frame[name]) for name in names}
     gaps = {name: _gaps(column) for name, column in columns.items()}
     return columns, {name: gap for name, gap in gaps.items() if gap is not None}
+
+
+def _native(column: pd.Series) -> pd.Series:
+    """Arrow and sparse columns in pandas' ordinary types."""
+    if isinstance(column.dtype, pd.ArrowDtype):
+        import pyarrow
+
+        values = pyarrow.array(column).to_pandas(integer_object_nulls=True)
+        return values.set_axis(column.index).rename(column.name)
+    return column.sparse.to_dense() if isinstance(column.dtype, pd.SparseDtype) else column
 
 
 def _gaps(column: pd.Series) -> Bools | None:
@@ -95,14 +106,11 @@ def keep(columns: Columns, rows: Bools) -> Columns:
 
 def _plain(column: pd.Series) -> pd.Series:
     dtype = column.dtype
-    if isinstance(dtype, pd.ArrowDtype):
-        values = column.array.__arrow_array__().to_pandas()  # type: ignore[attr-defined]
-        return _plain(values.set_axis(column.index).rename(column.name))
-    if isinstance(dtype, pd.SparseDtype):
-        return column.sparse.to_dense()
-    if isinstance(dtype, np.dtype) and dtype.kind == "O" and kind_of(column) in ("number", "boolean"):
-        inferred = column.infer_objects()
-        return inferred.astype(float) if inferred.dtype.kind == "O" else inferred
+    if isinstance(dtype, np.dtype) and dtype.kind == "O":
+        if kind_of(column) in ("number", "boolean"):
+            inferred = column.infer_objects()
+            return inferred.astype(float) if inferred.dtype.kind == "O" else inferred
+        return column.map(label_of) if infer_dtype(column).startswith("mixed") else column
     return column.astype(dtype.numpy_dtype) if hasattr(dtype, "numpy_dtype") else column
 
 
@@ -122,9 +130,9 @@ def refuse_rows(bad: Bools, column: pd.Series, advice: str) -> None:
     if bad.any():
         first, count = int(bad.argmax()), int(bad.sum())
         others = f" (the first of {count:,} such rows)" if count > 1 else ""
+        value = "a missing value" if pd.isna(column.iloc[first]) else shown(column.iloc[first])
         raise DataError(
-            f"Column {column.name!r} has {shown(column.iloc[first])} in row "
-            f"{shown(column.index[first])}{others}. {advice}"
+            f"Column {column.name!r} has {value} in row {shown(column.index[first])}{others}. {advice}"
         )
 
 
@@ -139,7 +147,7 @@ def as_numbers(column: pd.Series) -> Floats:
     if kind_of(column) == "date":
         refuse_dates(column)
     numbers = pd.to_numeric(column.astype(object), errors="coerce").to_numpy(float)
-    refuse_rows(~np.isfinite(numbers), column, "It must hold numbers: correct the cell.")
+    refuse_rows(~np.isfinite(numbers), column, f"It must hold numbers: correct the cell{_FILE_ADVICE}.")
     return numbers
 
 
@@ -177,7 +185,7 @@ def refuse_mistyped(factor: Factor, column: pd.Series) -> None:
     if numeric.all():
         levels = pd.to_numeric(pd.Series(factor.levels), errors="coerce")
         unreadable = levels.isna().to_numpy()[factor.codes]
-        advice = f"Its numbers are stored as text: convert them with pandas.to_numeric, {explicit}"
+        advice = f"Its numbers are stored as text: convert them{_FILE_ADVICE}, {explicit}"
         refuse_rows(unreadable if unreadable.any() else ~unreadable, column, advice)
     words = [level for level, number in zip(factor.levels, numeric, strict=True) if not number]
     if (
@@ -197,7 +205,7 @@ def refuse_identifier(factor: Factor, name: str) -> None:
     """Refuse text with about a level for each row, which would give each row its own coefficient."""
     if len(factor.levels) > max(MAX_IDENTIFIER_LEVELS, 0.9 * len(factor.codes)):
         raise DataError(
-            f"Column {name!r} has {len(factor.levels):,} different values in {len(factor.codes):,} rows, so it "
+            f"Column {name!r} has {len(factor.levels):,} values in {len(factor.codes):,} rows, so it "
             f'looks like an identifier. Leave it out ("y ~ . - {quote(name)}"), pool it with '
             f"(1 | {quote(name)}), or write C({quote(name)}) for a coefficient each."
         )

@@ -4,7 +4,7 @@ import ast
 import inspect
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,10 +20,14 @@ from pystanmodels.formula.tokens import unquote
 _OPERATORS: dict[type, np.ufunc] = {
     **{ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power},
     **{ast.FloorDiv: np.floor_divide, ast.Mod: np.mod, ast.UAdd: np.positive, ast.USub: np.negative},
-    **{ast.Not: np.logical_not, ast.And: np.logical_and, ast.Or: np.logical_or},
-    **{ast.Eq: np.equal, ast.NotEq: np.not_equal, ast.Lt: np.less, ast.LtE: np.less_equal},
-    **{ast.Gt: np.greater, ast.GtE: np.greater_equal},
+    **{ast.And: np.logical_and, ast.Or: np.logical_or},
+    **{ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater, ast.GtE: np.greater_equal},
 }
+
+
+class _Operand(NamedTuple):
+    value: Any
+    node: ast.expr
 
 
 @dataclass(kw_only=True)
@@ -92,13 +96,14 @@ class Evaluator:
             case ast.BinOp(left, operator, right):
                 return _OPERATORS[type(operator)](self._floats(left), self._floats(right))
             case ast.UnaryOp(ast.Not(), operand):
-                return self._defined(operand) == 0
+                return self._defined(self._operand(operand)) == 0
             case ast.UnaryOp(operator, operand):
                 return _OPERATORS[type(operator)](self._floats(operand))
             case ast.BoolOp(operator, operands):
-                return reduce(_OPERATORS[type(operator)], map(self._defined, operands))
+                return reduce(_OPERATORS[type(operator)], map(self._defined, map(self._operand, operands)))
             case ast.Compare(left, operators, others):
-                return reduce(np.logical_and, map(self._compare, [left, *others], operators, others))
+                chain = list(map(self._operand, [left, *others]))
+                return reduce(np.logical_and, map(self._compare, chain, operators, chain[1:]))
         assert isinstance(node, ast.Call)
         return self._call(node)
 
@@ -114,8 +119,10 @@ class Evaluator:
         return columns.as_numbers(column)
 
     def _floats(self, node: ast.expr) -> Any:
+        return self._as_floats(self._evaluate(node), node)
+
+    def _as_floats(self, value: Any, node: ast.expr) -> Any:
         """Arithmetic is all in floats, so that no integer overflows."""
-        value = self._evaluate(node)
         if isinstance(value, Factor) and isinstance(node, ast.Name):
             value = columns.as_numbers(self.table[unquote(node.id)])
         if isinstance(value, Factor | str | list):
@@ -125,24 +132,26 @@ class Evaluator:
             raise ValueError(f"{ast.unparse(node)} has several columns, so it must be a term of its own")
         return value
 
-    def _defined(self, node: ast.expr) -> Any:
+    def _operand(self, node: ast.expr) -> _Operand:
+        return _Operand(self._evaluate(node), node)
+
+    def _defined(self, operand: _Operand) -> Any:
         """Numbers about to become booleans or labels, where a NaN would pass unseen."""
-        value = self._floats(node)
-        self._refuse(np.isnan(value), value, node)
+        value = self._as_floats(*operand)
+        self._refuse(np.isnan(value), value, operand.node)
         return value
 
-    def _compare(self, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> Any:
-        first, second = self._evaluate(left), self._evaluate(right)
+    def _compare(self, left: _Operand, operator: ast.cmpop, right: _Operand) -> Any:
         if not isinstance(operator, ast.In | ast.NotIn | ast.Eq | ast.NotEq):
             return _OPERATORS[type(operator)](self._defined(left), self._defined(right))
-        if isinstance(second, Factor) and not isinstance(first, Factor):
-            left, right, first, second = right, left, second, first
-        if isinstance(second, list) != isinstance(operator, ast.In | ast.NotIn):
+        if isinstance(right.value, Factor) and not isinstance(left.value, Factor):
+            left, right = right, left
+        if isinstance(right.value, list) != isinstance(operator, ast.In | ast.NotIn):
             raise ValueError("compare with one value by ==, and with a list by `in`")
-        if isinstance(first, Factor):
-            equal = self._has_label(first, second, left)
-        elif isinstance(second, list):
-            equal = np.isin(self._defined(left), np.array(self._constant(second), dtype=float))
+        if isinstance(left.value, Factor):
+            equal = self._has_label(left.value, right.value, left.node)
+        elif isinstance(right.value, list):
+            equal = np.isin(self._defined(left), np.array(self._constant(right.value), dtype=float))
         else:
             equal = self._defined(left) == self._defined(right)
         return equal if isinstance(operator, ast.In | ast.Eq) else ~equal
@@ -174,7 +183,7 @@ class Evaluator:
         first = node.args[0]
         values = self.labels(unquote(first.id)) if isinstance(first, ast.Name) else self._evaluate(first)
         if not isinstance(values, Factor):
-            self._require_rows(self._defined(first), first)
+            self._require_rows(self._defined(_Operand(values, first)), first)
         arguments, options = self._options(node)
         return _apply(name, FACTORS[name], [values, *arguments], options)
 

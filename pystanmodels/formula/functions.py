@@ -17,7 +17,7 @@ class Learned:
     """A transform whose state comes from the training rows and is then frozen."""
 
     learn: Callable[..., Any]  # (x, weights, options) -> plain JSON
-    apply: Callable[[Floats, Any], Any] = lambda x, state: np.array(state, dtype=float)[()]
+    apply: Callable[[Floats, Any], Any] = lambda x, state: state
 
 
 def _unary(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -116,7 +116,7 @@ KNOWN = frozenset([*NUMERIC, *LEARNED, *FACTORS, *PLAIN])
 
 # What to write in place of functions that users bring from elsewhere.
 ADVICE = {
-    "cbind": 'For successes and failures, add a column of totals and write "successes ~ x" with trials="total".',
+    "cbind": 'Add a column n of successes plus failures, and write "successes ~ x" with trials="n".',
     "trials": 'Write "successes ~ x" and pass trials="n".',
     "weights": 'Write "y ~ x" and pass weights="w".',
     "offset": "An offset is a term of its own: y ~ x + offset(log(t)).",

@@ -99,7 +99,7 @@ def _rows_to_keep(table: columns.Columns, gaps: dict[str, Bools], missing: str, 
         raise ModelError(f'missing must be "raise" or "drop", not {missing!r}.')
     if missing == "raise":
         for name, gap in gaps.items():
-            advice = 'Fill in missing values, or pass missing="drop" to leave their rows out.'
+            advice = 'Fill it in, or pass missing="drop" to leave such rows out.'
             columns.refuse_rows(gap, table[name], advice)
     complete = columns.complete_rows(gaps, rows)
     if not complete.any():

@@ -1,0 +1,93 @@
+"""What analyses may ask of a model. Models import analyses, so analyses know them only by this."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+import pandas as pd
+
+from pystanmodels.arrays import Bools, Floats
+from pystanmodels.posterior import Posterior
+
+
+class RowDistribution(Protocol):
+    """The response's distribution on some rows, under each draw. Results are (rows, draws)."""
+
+    def linear(self) -> Floats: ...
+    def mean(self) -> Floats: ...
+    def log_density(self, observed: Floats) -> Floats: ...
+    def sample(self, rng: np.random.Generator) -> Floats: ...
+    def probabilities(self) -> Floats: ...
+    def zi(self) -> Floats: ...
+    def count_mean(self) -> Floats: ...
+    def structural(self, observed: Floats) -> Floats: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cases:
+    """Rows for which a fit gives a distribution: the user's original rows, or new ones."""
+
+    index: pd.Index
+    complete: Bools  # the other rows lack a value, and their results mean nothing
+    distribution: Callable[[slice], RowDistribution]  # thread-safe; its cost is that of the slice
+    draws: int
+    weights: Floats  # frequencies
+    observed: Floats | None = None  # categories are coded 0, 1, ...
+    trials: Floats | None = None
+    notes: tuple[str, ...] = ()  # what the user should know, such as which groups are new
+
+
+@dataclass(frozen=True, kw_only=True)
+class Response:
+    """What is modelled."""
+
+    name: str
+    kind: str  # "continuous", "count", "binary" or "ordinal"
+    labels: tuple[str, ...] = ()  # of the categories 0, 1, ..., where they have names
+
+
+class Model(Protocol):
+    """A model with its data. `str(model)` shows it with its priors."""
+
+    @property
+    def title(self) -> str:
+        """One line."""
+
+    @property
+    def response(self) -> Response: ...
+
+    @property
+    def data(self) -> pd.DataFrame:
+        """The rows and columns that the model uses."""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader of the estimates should know, such as dropped rows or separation."""
+
+    def cases(
+        self,
+        posterior: Posterior,
+        new: Any = None,
+        *,
+        response: bool = False,
+        groups: bool = True,
+        seed: int = 0,
+    ) -> Cases:
+        """The fitted rows, or `new` ones, with their response if asked.
+
+        `groups=False` sets the group effects to zero. `seed` fixes the effects of new groups.
+        """
+
+    def log_prior(self, posterior: Posterior) -> Floats:
+        """The log density of the top-level priors at each draw, up to a constant."""
+
+    def with_priors(self, priors: Mapping[str, Any]) -> Self:
+        """The same model, with these priors on top of those already given."""
+
+    def with_weights(self, weights: Floats) -> Self:
+        """The same design and priors, with new frequencies for the rows. Zero leaves a row out."""
+
+    def fit(self, **options: Any) -> Any: ...
+
+    def sample_prior(self, **options: Any) -> Any: ...

@@ -1,0 +1,61 @@
+"""The centre and the shape of a regression's posterior, by Newton's method.
+
+The result only chooses the sampler's coordinates. An error in it costs time, never accuracy.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pystanmodels.arrays import Floats
+from pystanmodels.geometry.calculus import LOG_SCALE_RIDGE, covariance_root, step_length
+from pystanmodels.geometry.likelihood import Likelihood
+
+
+@dataclass(frozen=True, kw_only=True)
+class Penalty:
+    """Independent log priors on theta = transform @ point."""
+
+    densities: Sequence[Callable[[Floats], Floats]]
+    steps: Floats  # a small change in each theta
+    transform: Floats
+    log_scales: int  # how many of the last theta are logs of scales
+
+    def value(self, point: Floats) -> Floats:
+        """From (..., parameters) to (...)."""
+        thetas = np.moveaxis(point @ self.transform.T, -1, 0)
+        return np.sum([density(theta) for density, theta in zip(self.densities, thetas, strict=True)], axis=0)
+
+    def slopes(self, point: Floats) -> tuple[float, Floats, Floats]:
+        """The value, the gradient, and the negative Hessian where it is positive."""
+        thetas = (self.transform @ point)[:, None] + self.steps[:, None] * [-1, 0, 1]
+        behind, centre, ahead = np.transpose([f(theta) for f, theta in zip(self.densities, thetas, strict=True)])
+        curvature = np.maximum(2 * centre - ahead - behind, 0) / self.steps**2
+        curvature[len(curvature) - self.log_scales :] += LOG_SCALE_RIDGE
+        gradient = (ahead - behind) / (2 * self.steps)
+        return centre.sum(), gradient @ self.transform, self.transform.T * curvature @ self.transform
+
+
+def find_mode(
+    likelihood: Likelihood, penalty: Penalty, start: Floats, offsets: Sequence[Floats]
+) -> tuple[Floats, Floats]:
+    """The mode of a model without groups, and the root of the covariance there."""
+    point = start
+    for _ in range(100):
+        slopes = likelihood.slopes(point, offsets, {})
+        value, gradient, curvature = penalty.slopes(point)
+        root = covariance_root(slopes.curvature + curvature)
+        whitened = root.T @ np.nan_to_num(slopes.gradient + gradient)
+        if whitened @ whitened < 1e-4:
+            break
+        step = root @ whitened
+
+        def objective(length: float, point: Floats = point, step: Floats = step) -> float:
+            moved = point + length * step
+            return likelihood.value(moved, offsets, {}) + float(penalty.value(moved))
+
+        if not (length := step_length(objective, slopes.value + value)):
+            break
+        point = point + length * step
+    return point, root
