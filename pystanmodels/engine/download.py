@@ -73,5 +73,5 @@ def _check(ended: Exit) -> None:
         raise ToolchainError(
             "Could not download Stan. Check the network, and HTTPS_PROXY and SSL_CERT_FILE if yours needs "
             "them, and try again. Or set PYSTANMODELS_CHANNEL to a mirror of conda-forge, or CMDSTAN to "
-            f"the folder of a CmdStan that you have.\n\n{ended.output}"
+            f"the folder of a CmdStan that you have.\n\n{ended.output or f'Exit status {ended.status}.'}"
         )

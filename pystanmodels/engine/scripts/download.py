@@ -1,6 +1,7 @@
 """Install a conda package: ``download.py CHANNEL SPEC PREFIX SCRATCH``."""
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -43,3 +44,5 @@ if __name__ == "__main__":
         asyncio.run(main(*sys.argv[1:]))
     except Exception as error:
         sys.exit(str(error))
+    # rattler's threads may call into Python while it shuts down, and so crash a finished install.
+    os._exit(0)
