@@ -76,11 +76,28 @@ def make_plan(side: Side, codings: Mapping[str, Coding], group_levels: Mapping[s
     if () not in side.terms and "Intercept" in labels:
         raise FormulaError("A predictor cannot be named 'Intercept'. Rename the table's column.")
     return Plan(
-        predictor=Predictor(columns=labels, terms=terms, groups=groups, has_intercept=() in side.terms),
+        predictor=Predictor(
+            columns=labels,
+            terms=terms,
+            contained=_contained_terms(columns),
+            groups=groups,
+            has_intercept=() in side.terms,
+        ),
         columns=columns,
         offsets=side.offsets,
         group_columns=tuple(block for _, block in blocks),
     )
+
+
+def _contained_terms(columns: tuple[Column, ...]) -> dict[str, tuple[str, ...]]:
+    """For each term, those that a shift of its variables could mix in: x and 1 for I(x**2)."""
+    parts = {column.term: [piece.expression for piece in column.pieces] for column in columns}
+    variables = {term: {name for part in own for name in part.variables} for term, own in parts.items()}
+    order = sorted(parts, key=lambda term: (len(variables[term]), sum(not part.column for part in parts[term])))
+    return {
+        term: tuple(other for other in order[:position] if variables[other] <= variables[term])
+        for position, term in enumerate(order)
+    }
 
 
 def _group_blocks(grouping: Grouping, codings: Mapping[str, Coding]) -> list[tuple[Column, ...]]:

@@ -24,6 +24,7 @@ class Predictor:
 
     columns: tuple[str, ...]  # "Intercept" comes first, if there is one
     terms: dict[str, tuple[str, ...]]  # a term's name -> its columns
+    contained: dict[str, tuple[str, ...]]  # a term's name -> the simpler terms made of its variables
     groups: tuple[GroupTerm, ...]
     has_intercept: bool
 
