@@ -3,13 +3,14 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from pystanmodels.arrays import Floats
+from pystanmodels.errors import ModelError
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class Posterior:
 
     variables: tuple[Variable, ...]
     values: Floats  # (chain, draw, parameter), in the order of `labels`
+    # (chain, draw, ...): the same draws in the coordinates that have the priors, if those differ
+    unconstrained: Floats | None = None
     stats: Mapping[str, Floats] = field(default_factory=dict)  # (chain, draw), under ArviZ's names
     method: str = "nuts"  # or "laplace", "prior", or the name of another sampler
     seed: int | None = None
@@ -79,6 +82,22 @@ class Posterior:
     def select(self, labels: Sequence[str]) -> Floats:
         """Some parameters, as (parameters, draws)."""
         return np.ascontiguousarray(self.flat[:, [self._positions[label] for label in labels]].T)
+
+    def subset(self, draws: int | None, seed: int) -> Self:
+        """A random subset of the draws, as one chain; or all of them, for None."""
+        if draws is None:
+            return self
+        total = len(self.flat)
+        if not isinstance(draws, int | np.integer) or not 1 <= draws <= total:
+            raise ModelError(f"draws must be a whole number from 1 to the fit's {total:,}, but is {draws!r}.")
+        chosen = np.sort(np.random.default_rng(seed).choice(total, draws, replace=False))
+        cells = np.unravel_index(chosen[None], self.values.shape[:2])
+        return replace(
+            self,
+            values=self.values[cells],
+            unconstrained=None if self.unconstrained is None else self.unconstrained[cells],
+            stats={name: values[cells] for name, values in self.stats.items()},
+        )
 
     def array(self, variable: Variable) -> Floats:
         """A view of one variable, as (chain, draw, ...)."""

@@ -14,6 +14,12 @@ def is_watched() -> bool:
     return in_jupyter or (sys.stderr is not None and sys.stderr.isatty())
 
 
+def announce(message: str) -> None:
+    """Tell someone who is watching. The result records the same, for those who are not."""
+    if is_watched():
+        print(message, file=sys.stderr)
+
+
 class Progress:
     """A bar that appears once a job has lasted a moment, and vanishes when the job ends.
 

@@ -31,6 +31,12 @@ class Distribution:
     def sample(self, rng: np.random.Generator) -> Floats:
         return self.family.sample(rng, self._checked())
 
+    def probability(self) -> Floats:
+        """The chance of success in one trial, given that a zero is not structural."""
+        if not (self.family.has_trials or self.family.support.kind == "binary"):
+            raise ModelError(f"The {self.family.name} family has no chance of success. Ask for the mean.")
+        return self.parameters.location
+
     def probabilities(self) -> Floats:
         """Each ordered category's probability, as (categories, rows, draws)."""
         return np.diff(cumulative_probabilities(self.parameters), axis=0, prepend=0, append=1)

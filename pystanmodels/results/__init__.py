@@ -1,0 +1,1 @@
+"""A fit, and the forms in which it is shown and kept."""

@@ -1,0 +1,78 @@
+"""Predictions for the fitted rows or for new ones."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pystanmodels.analysis.blocks import block_generator, map_blocks
+from pystanmodels.analysis.summaries import COLUMNS, check_prob, describe
+from pystanmodels.arrays import Floats
+from pystanmodels.contracts import Cases, Response, RowDistribution
+from pystanmodels.errors import DataError, ModelError
+
+KINDS = ("mean", "response", "linear", "probability", "zi", "count_mean", "structural")
+MAX_RESULT_CELLS = 10**9
+
+
+def check_kind(kind: str) -> None:
+    if kind not in KINDS:
+        raise ModelError(f"Unknown kind {kind!r}. The kinds are {', '.join(KINDS)}.")
+
+
+def quantity(kind: str, cases: Cases, rows: slice, distribution: RowDistribution, seed: int) -> Floats:
+    """One of KINDS on a block, as (rows, draws)."""
+    if kind == "response":
+        return distribution.sample(block_generator(seed, rows))
+    if kind == "structural":
+        assert cases.observed is not None
+        return distribution.structural(cases.observed[rows])
+    return getattr(distribution, kind)()
+
+
+def predict(cases: Cases, response: Response, *, kind: str, prob: float, seed: int) -> pd.DataFrame:
+    check_prob(prob)
+    by_category = response.kind == "ordinal" and kind in ("mean", "response")
+
+    def summarise(rows: slice, distribution: RowDistribution) -> Floats:
+        if by_category:
+            return distribution.probabilities().mean(axis=-1).T
+        return describe(quantity(kind, cases, rows, distribution, seed), prob)
+
+    values = np.concatenate(list(map_blocks(cases, summarise)))
+    values[~cases.complete] = np.nan
+    table = pd.DataFrame(values, index=cases.index, columns=list(response.labels) if by_category else COLUMNS)
+    table.attrs["notes"] = cases.notes
+    return table
+
+
+def predict_draws(cases: Cases, response: Response, *, kind: str, seed: int) -> Any:
+    if response.kind == "ordinal" and kind == "mean":
+        return _gather(cases, lambda _, own: np.moveaxis(own.probabilities(), 0, -1), len(response.labels))
+    draws = _gather(cases, lambda rows, own: quantity(kind, cases, rows, own, seed))
+    if response.kind == "ordinal" and kind == "response":
+        numbers = pd.to_numeric(pd.Series(response.labels), errors="coerce")
+        categories = np.array([*response.labels, None]) if numbers.isna().any() else np.append(numbers, np.nan)
+        return categories[np.nan_to_num(draws, nan=-1).astype(int)]
+    return draws
+
+
+def log_likelihood(cases: Cases) -> Floats:
+    observed = cases.observed
+    assert observed is not None
+    return _gather(cases, lambda rows, own: own.log_density(observed[rows]) * cases.weights[rows, None])
+
+
+def _gather(cases: Cases, work: Any, *categories: int) -> Floats:
+    """All the blocks as one array of (draws, rows, ...)."""
+    shape = (len(cases.index), cases.draws, *categories)
+    if np.prod(shape, dtype=float) > MAX_RESULT_CELLS:
+        raise DataError(
+            f"{shape[0]:,} rows x {shape[1]:,} draws is above the limit of {MAX_RESULT_CELLS:,} values. Pass "
+            "fewer rows or `draws`; predict() and loo() summarise any number of rows."
+        )
+    result = np.empty(shape)
+    for rows, values in map_blocks(cases, lambda rows, own: (rows, work(rows, own))):
+        result[rows] = values
+    result[~cases.complete] = np.nan
+    return result.swapaxes(0, 1)

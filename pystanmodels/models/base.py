@@ -1,0 +1,165 @@
+"""What every model does: fit, draw from its prior, and export."""
+
+import time
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from pystanmodels import engine
+from pystanmodels.analysis.diagnostics import diagnose
+from pystanmodels.arrays import Floats
+from pystanmodels.contracts import Model
+from pystanmodels.errors import ConvergenceWarning, ModelError, StorageError
+from pystanmodels.models import escalation
+from pystanmodels.posterior import Attempt, Posterior
+from pystanmodels.results.fit import Fit
+from pystanmodels.seeds import choose_seed
+
+_PACKAGE = str(Path(__file__).parents[1])
+
+
+class StanModel(Model, ABC):
+    """A Stan program with its data. Print it to see its priors."""
+
+    @property
+    @abstractmethod
+    def source(self) -> Path:
+        """The Stan program."""
+
+    @abstractmethod
+    def stan_data(self) -> dict[str, Any]:
+        """The values of the program's data block."""
+
+    @classmethod
+    @abstractmethod
+    def restore(cls, state: Mapping[str, Any], data: pd.DataFrame) -> Self:
+        """The inverse of `state`. It needs no Stan, and runs no code from `state`."""
+
+    @abstractmethod
+    def _plan(self) -> escalation.Plan:
+        """How to sample the program."""
+
+    @abstractmethod
+    def _label(self, variables: Mapping[str, Floats], rng: np.random.Generator) -> Posterior:
+        """Stan's draws, on the user's scale."""
+
+    @abstractmethod
+    def _draw_prior(self, shape: tuple[int, int], rng: np.random.Generator) -> Posterior:
+        """Independent draws from the prior, for (chains, draws)."""
+
+    def fit(
+        self, chains: int = 4, draws: int = 1000, seed: int | None = None, *, method: str = "nuts", **options: Any
+    ) -> Fit:
+        """Sample the posterior and check the draws.
+
+        If they fail the checks, the sampler runs again with a longer warm-up and smaller steps. If that
+        fails too, a `ConvergenceWarning` says why.
+
+        Parameters
+        ----------
+        chains, draws
+            The number of chains, and of draws to keep from each.
+        seed
+            The same seed gives the same draws from the same build. By default a new one is chosen and recorded.
+        method
+            "nuts", or "laplace" for importance-corrected draws from a normal approximation, on very tall data.
+        **options
+            cmdstanpy's sampler options, such as `adapt_delta`, `iter_warmup`, `thin`, `inits` and
+            `threads_per_chain`. They hold in every run.
+        """
+        _check_sizes(chains, draws)
+        seed = choose_seed(seed)
+        if method not in ("nuts", "laplace"):
+            raise ModelError(f'method must be "nuts" or "laplace", not {method!r}.')
+        options = {name: value for name, value in options.items() if value is not None}
+        engine.check_options({name: value for name, value in options.items() if name != "inits"})
+        if "iter_sampling" in options:
+            draws = -(-options.pop("iter_sampling") // options.get("thin", 1))
+        run = self._sample if method == "nuts" else self._approximate
+        fit = run(chains, draws, seed, options)
+        if not (checks := fit._checks()).ok:
+            warnings.warn(f"{self.title}\n{checks}", ConvergenceWarning, skip_file_prefixes=(_PACKAGE,))
+        return fit
+
+    def sample_prior(self, chains: int = 4, draws: int = 1000, seed: int | None = None) -> Fit:
+        """Independent draws from the prior, as a `Fit`: its predictions and checks are those of the prior."""
+        _check_sizes(chains, draws)
+        seed = choose_seed(seed)
+        posterior = self._draw_prior((chains, draws), np.random.default_rng(seed))
+        return Fit(self, replace(posterior, method="prior", seed=seed))
+
+    def export(self, folder: str | PathLike[str]) -> tuple[Path, Path]:
+        """Write the program and its data for plain CmdStan, and return the two files.
+
+        A file that is already there must be the same, so an edited program is never overwritten.
+        """
+        program = Path(folder, self.source.name)
+        data, text = program.with_suffix(".json"), engine.standalone_source(self.source)
+        try:
+            if program.exists() and program.read_text(encoding="utf-8") != text:
+                raise StorageError(f"{program} exists and differs. Move it, or export to another folder.")
+            program.parent.mkdir(parents=True, exist_ok=True)
+            engine.write_data(data, self.stan_data())
+            program.write_text(text, encoding="utf-8")
+        except OSError as error:
+            raise StorageError(f"Cannot export to {folder}: {error}. Choose a writable folder.") from error
+        return program, data
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # What is cached can be large, and is quick to compute again.
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
+        }
+
+    def _sample(self, chains: int, draws: int, seed: int, options: dict[str, Any]) -> Fit:
+        plan, data, attempts = self._plan(), self.stan_data(), []
+        for settings in escalation.ladder(plan, options):
+            escalation.announce_rerun(attempts)
+            start = time.perf_counter()
+            iterations = draws * settings.get("thin", 1)
+            run = engine.sample(
+                self.source,
+                data,
+                chains=chains,
+                iter_sampling=iterations,
+                seed=seed,
+                keep=plan.keep,
+                **{"sig_figs": plan.digits, **options, **settings},
+            )
+            posterior = replace(self._label(run.variables, np.random.default_rng(seed)), stats=run.stats, seed=seed)
+            checks = diagnose(posterior)
+            problems = tuple(problem.check for problem in checks.problems)
+            attempts.append(Attempt(options=settings, seconds=time.perf_counter() - start, problems=problems))
+            if not escalation.could_improve(checks, chains, draws):
+                break
+        return Fit(self, replace(posterior, attempts=tuple(attempts)), checks)
+
+    def _approximate(self, chains: int, draws: int, seed: int, options: dict[str, Any]) -> Fit:
+        from pystanmodels.models.laplace import corrected_draws
+
+        if options:
+            raise ModelError(f'method="laplace" takes no sampler options. Leave out {", ".join(options)}.')
+        start, rng = time.perf_counter(), np.random.default_rng(seed)
+        run = corrected_draws(self.source, self.stan_data(), self._plan(), (chains, draws), rng)
+        attempt = Attempt(options={}, seconds=time.perf_counter() - start, problems=())
+        posterior = self._label(run.variables, rng)
+        return Fit(self, replace(posterior, stats=run.stats, method="laplace", seed=seed, attempts=(attempt,)))
+
+
+def _check_sizes(chains: int, draws: int) -> None:
+    for name, value in {"chains": chains, "draws": draws}.items():
+        if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
+            raise ModelError(f"{name} must be a whole number from 1 up, but is {value!r}.")
