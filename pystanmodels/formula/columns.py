@@ -1,7 +1,6 @@
 """Take the columns that a model uses from a table, and check their values."""
 
 import difflib
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -11,9 +10,9 @@ from pandas.api.types import infer_dtype
 
 from pystanmodels.arrays import Bools, Floats
 from pystanmodels.errors import DataError
-from pystanmodels.formula.factors import Factor, label_of
-from pystanmodels.formula.limits import MAX_IDENTIFIER_LEVELS
+from pystanmodels.formula.factors import label_of
 from pystanmodels.formula.tokens import quote
+from pystanmodels.tables.frames import native
 
 type Columns = dict[str, pd.Series]
 
@@ -25,11 +24,7 @@ _KINDS = {
     **dict.fromkeys(["datetime64", "datetime", "date", "time", "period", "timedelta64", "timedelta"], "date"),
     "boolean": "boolean",
 }
-# Numbers as people write them, too: 1,5 and 1 200 and $3 and 40%.
-_LIKE_A_NUMBER = re.compile(r"\s*[-+\u2212(]?[$€£¥]?\s?[-.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?[%€)]?\s*")
-_LIKE_A_DATE = re.compile(r"(?:\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4})(?:[ T].*)?")
-_TOP_CLASS = re.compile(r"\d\d? ?(?:\+|or more)")  # the last of 0, 1, 2, 3+
-_FILE_ADVICE = ' (read_table takes decimal="," and missing_values=)'
+FILE_ADVICE = ' (read_table takes decimal="," and missing_values=)'
 
 
 def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
@@ -65,19 +60,9 @@ def select(frame: pd.DataFrame, names: Sequence[str]) -> tuple[Columns, dict[str
     require_columns(frame, names)
     if not len(frame):
         raise DataError("The table has no rows. Check the filter or the file that it came from.")
-    columns = {name: _native(frame[name]) for name in names}
+    columns = {name: native(frame[name]) for name in names}
     gaps = {name: _gaps(column) for name, column in columns.items()}
     return columns, {name: gap for name, gap in gaps.items() if gap is not None}
-
-
-def _native(column: pd.Series) -> pd.Series:
-    """Arrow and sparse columns in pandas' ordinary types."""
-    if isinstance(column.dtype, pd.ArrowDtype):
-        import pyarrow
-
-        values = pyarrow.array(column).to_pandas(integer_object_nulls=True)
-        return values.set_axis(column.index).rename(column.name)
-    return column.sparse.to_dense() if isinstance(column.dtype, pd.SparseDtype) else column
 
 
 def _gaps(column: pd.Series) -> Bools | None:
@@ -147,7 +132,7 @@ def as_numbers(column: pd.Series) -> Floats:
     if kind_of(column) == "date":
         refuse_dates(column)
     numbers = pd.to_numeric(column.astype(object), errors="coerce").to_numpy(float)
-    refuse_rows(~np.isfinite(numbers), column, f"It must hold numbers: correct the cell{_FILE_ADVICE}.")
+    refuse_rows(~np.isfinite(numbers), column, f"It must hold numbers: correct the cell{FILE_ADVICE}.")
     return numbers
 
 
@@ -172,40 +157,3 @@ def refuse_dates(column: pd.Series) -> None:
         "Dates and times have no natural unit: add a column of numbers, such as days since the start, "
         f"or write C({quote(str(column.name))}) to treat them as labels.",
     )
-
-
-def refuse_mistyped(factor: Factor, column: pd.Series) -> None:
-    """Refuse text that is really numbers or dates, so that a stray cell cannot make a factor."""
-    if all(map(_LIKE_A_DATE.fullmatch, factor.levels)):
-        refuse_dates(column)
-    numeric = np.array([_LIKE_A_NUMBER.fullmatch(level) is not None for level in factor.levels])
-    if not numeric.any():
-        return
-    explicit = f"or write C({quote(str(column.name))}) if it is a factor."
-    if numeric.all():
-        levels = pd.to_numeric(pd.Series(factor.levels), errors="coerce")
-        unreadable = levels.isna().to_numpy()[factor.codes]
-        advice = f"Its numbers are stored as text: convert them{_FILE_ADVICE}, {explicit}"
-        refuse_rows(unreadable if unreadable.any() else ~unreadable, column, advice)
-    words = [level for level, number in zip(factor.levels, numeric, strict=True) if not number]
-    if (
-        len(words) == 1
-        and _TOP_CLASS.fullmatch(words[0])
-        and numeric.sum() <= int(re.split(r"\D", words[0])[0])
-    ):
-        return
-    stray = ~numeric[factor.codes]
-    if stray.mean() <= 0.5 or numeric.sum() > len(words):
-        refuse_rows(
-            stray, column, f"Its other values are numbers: correct the cell or make it missing, {explicit}"
-        )
-
-
-def refuse_identifier(factor: Factor, name: str) -> None:
-    """Refuse text with about a level for each row, which would give each row its own coefficient."""
-    if len(factor.levels) > max(MAX_IDENTIFIER_LEVELS, 0.9 * len(factor.codes)):
-        raise DataError(
-            f"Column {name!r} has {len(factor.levels):,} values in {len(factor.codes):,} rows, so it "
-            f'looks like an identifier. Leave it out ("y ~ . - {quote(name)}"), pool it with '
-            f"(1 | {quote(name)}), or write C({quote(name)}) for a coefficient each."
-        )

@@ -11,7 +11,7 @@ import pandas as pd
 
 from pystanmodels.arrays import Floats
 from pystanmodels.errors import DataError, FormulaError
-from pystanmodels.formula import columns
+from pystanmodels.formula import accidents, columns
 from pystanmodels.formula.expressions import Expression, function_of
 from pystanmodels.formula.factors import Factor, as_factor, crossed, label_of
 from pystanmodels.formula.functions import FACTORS, LEARNED, NUMERIC, PLAIN
@@ -162,7 +162,7 @@ class Evaluator:
         wanted = [label_of(item) for item in self._constant(other if isinstance(other, list) else [other])]
         if self.learning:
             if isinstance(node, ast.Name) and not factor.declared and not isinstance(other, str | list):
-                columns.refuse_mistyped(factor, self.table[unquote(node.id)])
+                accidents.refuse_mistyped(factor, self.table[unquote(node.id)])
             if absent := [label for label in wanted if label not in factor.levels]:
                 raise ValueError(f"{absent[0]!r} is not among the levels {columns.listed(factor.levels)}")
         return np.array([level in wanted for level in factor.levels], dtype=bool)[factor.codes]
@@ -232,5 +232,6 @@ def _apply(name: str, function: Any, arguments: list[Any], options: dict[str, An
     try:
         inspect.signature(function).bind(*arguments, **options)
     except TypeError as error:
-        raise ValueError(f"in {name}(), {error}") from error
+        takes = ", ".join(inspect.signature(function).parameters).replace("x, weights", "x") or "nothing"
+        raise ValueError(f"in {name}(), {error}; it takes {takes}") from error
     return function(*arguments, **options)

@@ -56,6 +56,7 @@ def parse_expression(tokens: Sequence[Token]) -> Expression:
     if len(tokens) == 1 and tokens[0].kind in ("name", "quoted"):
         return column_expression(unquote(tokens[0].text))
     source = spelled(tokens)
+    _refuse_unclear_order(tokens, source)
     names: dict[str, str] = {}
     try:
         tree = ast.parse(" ".join(_as_python(token, names) for token in tokens), mode="eval").body
@@ -90,6 +91,18 @@ def _as_python(token: Token, names: dict[str, str]) -> str:
     is_method = token.text.startswith(".") and token.text[1:] in KNOWN
     names[stand_in] = token.text[1:] if is_method else unquote(token.text)
     return f".{stand_in}" if is_method else stand_in
+
+
+def _refuse_unclear_order(tokens: Sequence[Token], source: str) -> None:
+    """R reads a * b %% c as a * (b %% c), and Python would read it as (a * b) %% c."""
+    latest: dict[int, str] = {}  # the last operator at each depth
+    for token in tokens:
+        if token.text in ("%%", "%/%", "%in%") and latest.get(token.depth) in ("*", "/"):
+            raise FormulaError(f"Add brackets to {source!r}, to show what {token.text} applies to.")
+        if token.text in ("(", "["):
+            latest.pop(token.depth + 1, None)
+        elif token.kind == "operator" and token.text not in (")", "]", "^", "**"):
+            latest[token.depth] = token.text
 
 
 def _check_depth(tree: ast.AST, source: str) -> None:
@@ -128,6 +141,8 @@ class _Reader(ast.NodeTransformer):
             raise self._refusal()
         if (letter := self._name_of(node.value)) in ("T", "F"):
             return ast.keyword(self.names[node.arg], ast.Constant(letter == "T"))
+        if self.names[node.arg] == "contrast" and letter in CONTRAST_MAKERS:
+            return ast.keyword("contrast", ast.Constant(_ContrastName(letter)))
         return ast.keyword(self.names[node.arg], self.visit(node.value))
 
     def visit_Call(self, node: ast.Call) -> ast.AST:

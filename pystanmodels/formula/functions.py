@@ -45,6 +45,8 @@ def _factor(
 
 
 def _treatment(reference: Any = None, *, base: Any = None) -> Contrast:
+    if reference is not None and base is not None:
+        raise ValueError("name the reference level alone, as in Treatment('low')")
     chosen = base if reference is None else reference
     return Contrast("Treatment", None if chosen is None else label_of(chosen))
 
@@ -96,7 +98,7 @@ LEARNED = {
 
 # Their first argument is read as labels, whatever its type.
 FACTORS: dict[str, Callable[..., Factor]] = {
-    **dict.fromkeys(["C", "factor", "as.factor"], _factor),
+    **dict.fromkeys(["C", "factor", "as.factor", "as.character"], _factor),
     "relevel": lambda x, ref: _factor(x, ref=ref),
 }
 
@@ -117,7 +119,13 @@ KNOWN = frozenset([*NUMERIC, *LEARNED, *FACTORS, *PLAIN])
 # What to write in place of functions that users bring from elsewhere.
 ADVICE = {
     "cbind": 'Add a column n of successes plus failures, and write "successes ~ x" with trials="n".',
-    "trials": 'Write "successes ~ x" and pass trials="n".',
+    **dict.fromkeys(["trials", "p", "prop", "proportion"], 'Write "successes ~ x" and pass trials="n".'),
+    **dict.fromkeys(["gr", "Error"], "Write a group term as (1 | g)."),
+    **dict.fromkeys(
+        ["Surv", "cens", "censored", "trunc", "truncated", "mvbind", "se", "me", "mi", "mo", "mm", "gp"],
+        "No family has such a term: write the model as a Stan program, and fit it with StanProgram.",
+    ),
+    **dict.fromkeys(["cut", "qcut"], "Add the classes to the table first, with pandas.cut."),
     "weights": 'Write "y ~ x" and pass weights="w".',
     "offset": "An offset is a term of its own: y ~ x + offset(log(t)).",
     "interaction": "Write a:b.",
@@ -128,7 +136,7 @@ ADVICE = {
     "isin": "Write I(x in [1, 2]).",
     **dict.fromkeys(["s", "te", "cr", "cs", "cc", "rcs"], "For a smooth curve write ns(x, df=4)."),
     **dict.fromkeys(
-        ["lag", "shift", "diff", "cumsum", "rank", "sum", "cut", "qcut"],
+        ["lag", "shift", "diff", "cumsum", "rank", "sum"],
         "Its value depends on other rows: compute it as a column of the table first.",
     ),
 }

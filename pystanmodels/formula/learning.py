@@ -7,12 +7,13 @@ import pandas as pd
 
 from pystanmodels.arrays import Bools, Floats
 from pystanmodels.errors import DataError, ModelError
-from pystanmodels.formula import columns
+from pystanmodels.formula import accidents, columns
 from pystanmodels.formula.design import WEIGHTS_ROLE, Design
 from pystanmodels.formula.evaluation import Evaluator
 from pystanmodels.formula.expressions import Expression
 from pystanmodels.formula.factors import Factor, as_factor
 from pystanmodels.formula.layout import Coding
+from pystanmodels.formula.limits import MAX_IDENTIFIER_LEVELS
 from pystanmodels.formula.parsing import Parsed, parse
 from pystanmodels.formula.plans import group_key
 from pystanmodels.formula.records import Rows
@@ -116,8 +117,15 @@ def _weights(column: pd.Series) -> Floats:
 
 def _check_text(part: Expression, evaluator: Evaluator) -> None:
     value = evaluator.value(part)
-    if isinstance(value, Factor) and not value.declared:
-        columns.refuse_mistyped(value, evaluator.table[part.variables[0]])
+    if not isinstance(value, Factor):
+        return
+    name = part.variables[0]
+    if not value.declared:
+        accidents.refuse_mistyped(value, evaluator.table[name])
+        accidents.refuse_respellings(value, name)
+    elif part.column and len(value.levels) > MAX_IDENTIFIER_LEVELS:
+        # Some readers make a categorical of any text, and so of numbers with a stray cell.
+        accidents.refuse_strays(value, evaluator.table[name])
 
 
 def _coding(part: Expression, evaluator: Evaluator) -> Coding:
@@ -127,7 +135,7 @@ def _coding(part: Expression, evaluator: Evaluator) -> Coding:
         return Coding(basis_columns=value.shape[1] if value.ndim > 1 else 0)
     factor = as_factor(value)
     if not factor.declared:
-        columns.refuse_identifier(factor, part.variables[0])
+        accidents.refuse_identifier(factor, part.variables[0])
     if (reference := factor.contrast.reference) not in (None, *factor.levels):
         raise DataError(
             f"The reference {reference!r} of {part.label} is not among its levels, "

@@ -64,11 +64,23 @@ def parse(formula: str, zi: str | None, dot: Sequence[str] | None) -> Parsed:
         if zi_left:
             raise FormulaError(f'zi={zi!r} must have nothing before the "~". Write it as "~ x".')
         rights.append(zi_right)
-    response = parse_expression(left)
+    response = _response(left)
     sides = tuple(_Parser(tokens, dot).side() for tokens in rights)
     if any(response in side.expressions() for side in sides):
         raise FormulaError(f"The response {response.label!r} is also a predictor. Remove it from the right.")
     return Parsed(response=response, sides=sides, uses_dot=any(token.text == "." for token in chain(*rights)))
+
+
+def _response(tokens: list[Token]) -> Expression:
+    """Other libraries give + and | on the left a meaning that arithmetic would silently replace."""
+    response = parse_expression(tokens)
+    operators = {token.text for token in tokens if not token.depth}
+    if len(response.variables) > 1 and operators & {"+", "|"}:
+        raise FormulaError(
+            f"The response {spelled(tokens)!r} is ambiguous. For successes and failures, write "
+            f'"successes ~ x" with trials="n", their sum. To compute it, write I({spelled(tokens)}).'
+        )
+    return response
 
 
 def _split(formula: str) -> tuple[list[Token], list[Token]]:
@@ -124,7 +136,7 @@ class _Parser:
                 self._subtract(total, self._product())
             sign = self._accept("+", "-")
             if sign == "+":
-                sign = self._accept("-") or sign
+                sign = self._accept("+", "-") or sign
         return total
 
     def _add(self, total: _Sum, part: _Sum) -> None:

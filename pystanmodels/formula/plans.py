@@ -93,7 +93,9 @@ def _contained_terms(columns: tuple[Column, ...]) -> dict[str, tuple[str, ...]]:
     """For each term, those that a shift of its variables could mix in: x and 1 for I(x**2)."""
     parts = {column.term: [piece.expression for piece in column.pieces] for column in columns}
     variables = {term: {name for part in own for name in part.variables} for term, own in parts.items()}
-    order = sorted(parts, key=lambda term: (len(variables[term]), sum(not part.column for part in parts[term])))
+    order = sorted(
+        parts, key=lambda term: (len(variables[term]), sum(not part.column for part in parts[term]))
+    )
     return {
         term: tuple(other for other in order[:position] if variables[other] <= variables[term])
         for position, term in enumerate(order)

@@ -11,7 +11,8 @@ from pystanmodels.formula.limits import MAX_FORMULA_LENGTH, MAX_NESTING
 _LETTER = r"[^\x00-\x7f\s]"
 NAME = re.compile(rf"\.?(?:[A-Za-z_]|{_LETTER})(?:[\w.]|{_LETTER})*")
 _TOKEN = re.compile(
-    rf"""(?P<name>{NAME.pattern})
+    rf"""(?P<package>\b(?:splines|stats|base)::)
+    |(?P<name>{NAME.pattern})
     |(?P<quoted>`[^`]+`)
     |(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)
     |(?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
@@ -39,6 +40,8 @@ def tokenize(formula: str) -> list[Token]:
         )
     tokens, depth = [], 0
     for match in _TOKEN.finditer(formula):
+        if match.lastgroup == "package":  # R's splines::ns(x) is our ns(x)
+            continue
         text = match.group()
         depth -= text in (")", "]")
         if depth < 0:

@@ -12,8 +12,8 @@ _MINUS, _SPACES = "\u2212", "\u00a0\u202f"  # as word processors and spreadsheet
 _THOUSANDS = {".": ",", ",": "."}  # by decimal mark
 # A leading zero, as in 007, makes a code: a number would not keep it.
 _NUMBER = {
-    mark: rf"[-+{_MINUS}]?(((0|[1-9]\d*|[1-9]\d{{0,2}}([{other}{_SPACES}]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)"
-    r"([eE][-+]?\d+)?|[iI]nf)"
+    mark: rf"[-+{_MINUS}]?(((0|[1-9]\d*|[1-9]\d{{0,2}}([{other}{_SPACES}]\d{{3}})+)([{mark}]\d*)?"
+    rf"|[{mark}]\d+)([eE][-+]?\d+)?|[iI]nf)"
     for mark, other in _THOUSANDS.items()
 }
 _WHOLE = r"-?(0|[1-9]\d{0,17})"
@@ -21,20 +21,23 @@ _INEXACT_AS_FLOAT = r"-?\d{16,}"
 
 
 def typed(
-    cells: pd.DataFrame, *, decimal: str | None, sep: str, missing_values: Collection[str]
+    cells: pd.DataFrame, *, decimal: str | None, sep: str | None, missing_values: Collection[str]
 ) -> pd.DataFrame:
-    """Columns as integers, floats or booleans where every cell is one; otherwise as text."""
+    """Columns as integers, floats or booleans where every cell is one; otherwise as text.
+
+    `sep` is None for a spreadsheet, whose true numbers say nothing of the marks in its text.
+    """
     columns = {name: cells[name].mask(cells[name].isin(["", *missing_values])) for name in cells.columns}
     marks = {name: _possible_marks(column) for name, column in columns.items()}
     if decimal is None:
         certain = {possible for possible in marks.values() if len(possible) == 1}
         # In a file split by commas, a quoted "1,2" may be a list as well as a number.
-        if certain == {"."} or (certain == {","} and sep != ","):
+        if sep and (certain == {"."} or (certain == {","} and sep != ",")):
             decimal = certain.pop()
         else:
             for name, column in columns.items():
                 if len(marks[name]) == 2:
-                    _refuse_ambiguous(column, "[.,]" if sep == ";" or "," in certain else ",")
+                    _refuse_ambiguous(column, "[.,]" if sep == ";" or (sep and "," in certain) else ",")
     mark = decimal or "."
     return pd.DataFrame(
         {
@@ -57,8 +60,8 @@ def _possible_marks(column: pd.Series) -> str:
 def _refuse_ambiguous(column: pd.Series, doubtful: str) -> None:
     if len(marked := column[column.str.contains(doubtful)]):
         raise DataError(
-            f"{marked.iloc[0]!r} in column {column.name!r}, row {marked.index[0]}, may have a decimal mark or "
-            'a thousands mark. Pass decimal="." or decimal=",".'
+            f"{marked.iloc[0]!r} in column {column.name!r}, row {marked.index[0]}, may have a decimal mark "
+            'or a thousands mark. Pass decimal="." or decimal=",".'
         )
 
 

@@ -48,8 +48,24 @@ def _from_arrow(data: Any) -> pd.DataFrame:
     import pyarrow
 
     frame = pyarrow.table(data).to_pandas(split_blocks=True)
-    for name, dtype in frame.dtypes.items():
-        # Arrow lists categories as it meets them, and the order of rows must not choose the reference level.
-        if isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered:
-            frame[name] = frame[name].cat.reorder_categories(dtype.categories.sort_values())
+    for position, dtype in enumerate(frame.dtypes):
+        if isinstance(dtype, pd.CategoricalDtype):
+            frame.isetitem(position, _sorted_categories(frame.iloc[:, position]).array)
     return frame
+
+
+def native(column: pd.Series) -> pd.Series:
+    """An Arrow or sparse column in pandas' ordinary types."""
+    if isinstance(column.dtype, pd.ArrowDtype):
+        import pyarrow
+
+        values = _sorted_categories(pyarrow.array(column).to_pandas(integer_object_nulls=True))
+        return values.set_axis(column.index).rename(column.name)
+    return column.sparse.to_dense() if isinstance(column.dtype, pd.SparseDtype) else column
+
+
+def _sorted_categories(column: pd.Series) -> pd.Series:
+    """Arrow lists categories as it meets them, and the order of rows must not choose the reference level."""
+    if isinstance(column.dtype, pd.CategoricalDtype) and not column.dtype.ordered:
+        return column.cat.reorder_categories(column.dtype.categories.sort_values())
+    return column

@@ -56,7 +56,7 @@ def read_table(
         if file.suffix.lower() in (".parquet", ".pq"):
             return pd.read_parquet(file)
         if file.suffix.lower() in (".xlsx", ".xlsm", ".xls"):
-            cells, sep = _excel_cells(file, sheet, skiprows), ","
+            cells, sep = _excel_cells(file, sheet, skiprows, decimal or "."), None
         else:
             cells, sep = _text_cells(file, sep, encoding, skiprows)
         return _with_index(
@@ -71,13 +71,21 @@ def read_table(
         raise DataError(f"Cannot read {path}: {error}") from error
 
 
-def _excel_cells(file: Path, sheet: str | int, skiprows: int) -> pd.DataFrame:
+def _excel_cells(file: Path, sheet: str | int, skiprows: int, mark: str) -> pd.DataFrame:
+    """Every cell as text; those stored as numbers are written with the decimal mark."""
     if file.suffix.lower() == ".xls":
         raise DataError("the old Excel format is not supported. Save it as .xlsx or CSV.")
     cells = pd.read_excel(
-        file, sheet_name=sheet, engine="openpyxl", header=None, skiprows=skiprows, dtype=str, na_filter=False
+        file,
+        sheet_name=sheet,
+        engine="openpyxl",
+        header=None,
+        skiprows=skiprows,
+        dtype=object,
+        na_filter=False,
     )
-    return cells.fillna("")  # cells with an error, such as #DIV/0!
+    cells = cells.fillna("")  # cells with an error, such as #DIV/0!
+    return cells.map(lambda cell: str(cell).replace(".", mark) if isinstance(cell, float) else str(cell))
 
 
 def _text_cells(file: Path, sep: str | None, encoding: str, skiprows: int) -> tuple[pd.DataFrame, str]:
@@ -145,7 +153,7 @@ def _check_lines(text: str, sep: str, width: int, skipped: int) -> None:
 
 def _under_header(cells: pd.DataFrame) -> pd.DataFrame:
     """Trim the cells, drop empty rows and columns, and name the columns from the first row."""
-    cells = cells.astype("str").apply(lambda column: column.str.strip())
+    cells = cells.astype("str").apply(_tidied)
     filled = cells != ""
     cells = cells.loc[filled.any(axis=1), filled.any(axis=0)]
     if len(cells) < 2:
@@ -163,6 +171,14 @@ def _under_header(cells: pd.DataFrame) -> pd.DataFrame:
     if str(cells.iat[-1, 0]).lower() in ("total", "totals", "grand total"):
         raise DataError(f"its last row, {cells.iat[-1, 0]!r}, would count as an observation. Remove it.")
     return cells.iloc[1:].set_axis(names, axis=1).reset_index(drop=True)
+
+
+def _tidied(column: pd.Series) -> pd.Series:
+    """Text that looks the same is made the same: accents in one form, and plain spaces between words."""
+    column = column.str.strip()
+    if column.str.isascii().all():
+        return column
+    return column.str.normalize("NFC").str.replace("(\\D)\u00a0", r"\1 ", regex=True)
 
 
 def _with_index(table: pd.DataFrame) -> pd.DataFrame:

@@ -58,7 +58,8 @@ def stand_in(toolchain, cache, tmp_path, monkeypatch):
     (folder / "src" / "cmdstan" / "main.o").write_text("shipped")
     (folder / "makefile").write_text(
         "CMDSTAN_VERSION := 2.39.0\n"
-        "SETTINGS = $(STANCFLAGS) $(CXXFLAGS_OPTIM) unchecked=$(STAN_NO_RANGE_CHECKS) threads=$(STAN_THREADS)\n"
+        "SETTINGS = $(STANCFLAGS) $(CXXFLAGS_OPTIM) "
+        "unchecked=$(STAN_NO_RANGE_CHECKS) threads=$(STAN_THREADS)\n"
         "%.o:\n"
         "\techo 'own $(CXXFLAGS_OPTIM)' > $@\n"
         "%: %.stan\n"

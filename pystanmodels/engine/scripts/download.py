@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import os
 import sys
 from pathlib import Path
 
@@ -46,6 +45,4 @@ if __name__ == "__main__":
     except Exception as error:
         sys.exit(str(error))
     # rattler's threads may still call Python, and would crash it during an orderly shutdown.
-    os._exit(0)
-    # rattler's threads may call into Python while it shuts down, and so crash a finished install.
     os._exit(0)
