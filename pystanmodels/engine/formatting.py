@@ -33,7 +33,7 @@ def format_folder(folder: Path, *, check: bool) -> list[Path]:
 def _formatted(file: Path) -> str:
     text = run_stanc(ensure_toolchain(), file, "--auto-format", f"--max-line-length={LINE_LENGTH}")
     # stanc leaves spaces at the ends of some lines, which editors remove.
-    return "".join(f"{line.rstrip()}\n" for line in text.splitlines())
+    return "".join(f"{line.rstrip()}\n" for line in text.rstrip().splitlines())
 
 
 def _formatted_include(file: Path, earlier: list[Path]) -> str:

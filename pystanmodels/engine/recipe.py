@@ -10,6 +10,7 @@ from pathlib import Path
 from pystanmodels import resources
 from pystanmodels.engine.cache import cache_folder, fingerprint, is_intact
 from pystanmodels.engine.machine import cpu_identity
+from pystanmodels.engine.source import without_layout
 from pystanmodels.engine.toolchain import EXE, WINDOWS, Toolchain
 
 # GCC on Windows does not align the stack for AVX, so native code would crash there.
@@ -92,7 +93,9 @@ class Recipe:
     @cached_property
     def executable(self) -> Path:
         """Where the cache keeps the compiled program."""
-        key = fingerprint(self.text, self.target.key, self.stanc_options(), self.make_variables())
+        # A user's program keeps its layout, as Stan's errors cite its lines.
+        text = without_layout(self.text) if self.is_ours else self.text
+        key = fingerprint(text, self.target.key, self.stanc_options(), self.make_variables())
         return cache_folder() / "programs" / f"{self.name}-{key}{EXE}"
 
     def is_built(self) -> bool:

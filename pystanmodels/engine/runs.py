@@ -17,7 +17,7 @@ from pystanmodels.progress import Progress
 
 # CmdStan begins by listing its settings, each alone on a line or with its value.
 _SETTING = re.compile(r" *\w+( = .*)?")
-_MISSING_VARIABLE = re.compile(r"variable does not exist; processing stage=data init\w+; variable name=(\w+)")
+_FAULTY_VARIABLE = re.compile(r"processing stage=data init\w+; variable name=(\w+)")
 _SHOWN_LINES = 25
 
 
@@ -27,6 +27,7 @@ class Workspace:
 
     recipe: Recipe
     folder: Path
+    data_names: frozenset[str]
 
     def write(self, name: str, values: Mapping[str, Any]) -> str:
         """Write a JSON file, and return the name by which the program finds it."""
@@ -52,7 +53,7 @@ class Workspace:
 
         def finish(ended: Exit) -> None:
             if ended.status and not (harmless and harmless in ended.output):
-                raise StanError(_explain(ended, label.format(ended.index + 1), self.recipe.source.name))
+                raise StanError(_explain(ended, label.format(ended.index + 1), self))
             file = self.folder / f"{ended.index}.csv"
             read(ended.index, file)
             file.unlink()
@@ -78,7 +79,8 @@ def open_workspace(source: Path, data: Mapping[str, Any], *, threads: bool = Fal
     try:
         with tempfile.TemporaryDirectory(prefix="pystanmodels-", ignore_cleanup_errors=True) as folder:
             write_data(Path(folder, "data.json"), data)
-            yield Workspace(recipe=prepare_program(source, threads=threads), folder=Path(folder))
+            recipe = prepare_program(source, threads=threads)
+            yield Workspace(recipe=recipe, folder=Path(folder), data_names=frozenset(data))
     except TimeoutError:
         raise StanError("Stan was stopped at its timeout. Raise timeout, or ask for fewer draws.") from None
     except OSError as error:
@@ -88,11 +90,12 @@ def open_workspace(source: Path, data: Mapping[str, Any], *, threads: bool = Fal
         ) from error
 
 
-def _explain(ended: Exit, job: str, program: str) -> str:
+def _explain(ended: Exit, job: str, workspace: Workspace) -> str:
+    program = workspace.recipe.source.name
     lines = [line for line in ended.output.splitlines() if line.strip() and not _SETTING.fullmatch(line)]
     output = "\n".join(lines[-_SHOWN_LINES:])
-    if missing := _MISSING_VARIABLE.search(output):
-        return f"{program} needs the variable {missing[1]!r}. Add it to the data.\n\n{output}"
+    if (faulty := _FAULTY_VARIABLE.search(output)) and faulty[1] not in workspace.data_names:
+        return f"{program} needs the variable {faulty[1]!r}. Add it to the data.\n\n{output}"
     if ended.status < 0:
         return (
             f"{job} of {program} was killed by signal {-ended.status}, so there is no result. If memory "

@@ -1,5 +1,6 @@
 """The text of a Stan program."""
 
+import functools
 import re
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from pystanmodels.errors import StanError
 _INCLUDE = re.compile(
     r"""//[^\n]*|/\*.*?\*/|"[^"\n]*"|\#include\s+(?:"([^"\n]+)"|<([^>\n]+)>|(\S+))""", re.DOTALL
 )
+_TOKEN = re.compile(r"""//[^\n]*|/\*.*?\*/|("[^"\n]*"|\w+|\S)""", re.DOTALL)
 
 
 def standalone_source(source: Path) -> str:
@@ -18,6 +20,12 @@ def standalone_source(source: Path) -> str:
     """
     source = Path(source)
     return _inline(source, source.parent, ())
+
+
+@functools.lru_cache
+def without_layout(text: str) -> str:
+    """A program's text in a form that comments and spacing do not change."""
+    return " ".join(filter(None, _TOKEN.findall(text)))
 
 
 def included_files(source: Path) -> list[Path]:

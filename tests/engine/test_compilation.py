@@ -40,6 +40,18 @@ def test_the_text_decides_what_is_rebuilt(program, source, stand_in):
     assert len(builds(stand_in)) == 2
 
 
+def test_comments_and_spacing_rebuild_only_a_users_program(source, monkeypatch):
+    def is_rebuilt(old, new):
+        first = compile_program(source)
+        source.write_text(source.read_text().replace(old, new))
+        return compile_program(source) != first
+
+    assert is_rebuilt("model {", "\nmodel {")
+    monkeypatch.setattr(resources, "STAN_FOLDER", source.parent)
+    assert not is_rebuilt("model {", "/* a */ model  // b\n{")
+    assert is_rebuilt("gamma(30", "gamma(31")
+
+
 def test_another_cmdstan_version_rebuilds(source, stand_in):
     first = compile_program(source)
     makefile = stand_in / "makefile"

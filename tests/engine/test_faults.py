@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import time
 
 import psutil
 import pytest
@@ -59,6 +60,14 @@ def test_ctrl_c_stops_the_chains_and_removes_their_files(endless_fit, scratch):
     assert not list(scratch.iterdir())
 
 
+def test_the_next_fit_works_after_ctrl_c(program, fit_code, start_python):
+    compile_program(program)
+    child = start_python(f"try: {fit_code(warmup=ENDLESS)}\nexcept KeyboardInterrupt: {fit_code()}")
+    child.wait_for_descendants(program.stem, 2)
+    child.send_signal(signal.SIGINT)
+    assert float(child.communicate(timeout=60)[0]) == pytest.approx(3, abs=0.25)
+
+
 def test_a_killed_chain_is_an_error(endless_fit, scratch):
     child, chains = endless_fit
     chains[0].kill()
@@ -112,9 +121,16 @@ def test_compiling_recovers_from_ctrl_c_and_from_a_kill(
 def test_eight_processes_share_one_installation(
     program, fit_code, bare_machine, start_python, tmp_path, scratch
 ):
-    """With spaces in every path, a read-only working folder, and the remains of an interrupted download."""
-    remains = bare_machine / f"cmdstan-{PINNED_VERSION}" / "bin" / "half written"
-    remains.mkdir(parents=True)
+    """With spaces in every path, a read-only working folder, and the remains of a killed download."""
+    prefix = bare_machine / f"cmdstan-{PINNED_VERSION}"
+    installer = start_python("install()", start_new_session=True)
+    while not (prefix / "bin").exists():
+        assert installer.poll() is None, installer.communicate()
+        time.sleep(0.01)
+    os.killpg(installer.pid, signal.SIGKILL)
+    installer.communicate()
+    remains = prefix / "bin" / "half written"
+    remains.touch()
     models = shutil.copytree(program.parent, tmp_path / "my models")
     models.chmod(0o555)
     before = set(models.iterdir())

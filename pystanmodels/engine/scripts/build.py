@@ -9,12 +9,12 @@ import os
 import sys
 from pathlib import Path
 
-import cmdstanpy
-
 
 def main(source: str, stanc_options: str, make_variables: str) -> None:
-    # The compiler's scratch files then go with the build folder, even when it is killed.
+    # Scratch files then go with the build folder, even after a kill. cmdstanpy makes some on import.
     os.environ["TMPDIR"] = str(Path(source).parent)
+    import cmdstanpy
+
     logging.disable()
     cmdstanpy.compile_stan_file(
         source, stanc_options=json.loads(stanc_options), cpp_options=json.loads(make_variables)
