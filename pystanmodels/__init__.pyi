@@ -34,6 +34,7 @@ from .results.fit import Fit
 from .tables import read_table
 
 __all__ = [
+    "LKJ",
     "Beta",
     "Cauchy",
     "CoinHierarchy",
@@ -48,7 +49,6 @@ __all__ = [
     "HalfNormal",
     "HalfStudentT",
     "Horseshoe",
-    "LKJ",
     "Laplace",
     "ModelError",
     "Normal",

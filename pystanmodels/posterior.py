@@ -79,6 +79,11 @@ class Posterior:
         """(draws, parameters), chain after chain."""
         return self.values.reshape(-1, self.values.shape[-1])
 
+    @property
+    def flat_unconstrained(self) -> Floats:
+        assert self.unconstrained is not None
+        return self.unconstrained.reshape(-1, self.unconstrained.shape[-1])
+
     def select(self, labels: Sequence[str]) -> Floats:
         """Some parameters, as (parameters, draws)."""
         return np.ascontiguousarray(self.flat[:, [self._positions[label] for label in labels]].T)

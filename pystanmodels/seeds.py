@@ -1,6 +1,9 @@
 """Seeds for Stan and NumPy."""
 
+import hashlib
 import secrets
+
+import numpy as np
 
 from pystanmodels.engine import check_options
 
@@ -9,3 +12,8 @@ def choose_seed(seed: int | None) -> int:
     """The user's seed, checked; or a new one, which the result records."""
     check_options({"seed": seed})
     return secrets.randbits(31) if seed is None else int(seed)
+
+
+def named_generator(seed: int, name: str) -> np.random.Generator:
+    """Random numbers that depend on a name, such as a new group's, and not on what else is drawn."""
+    return np.random.default_rng([seed, int.from_bytes(hashlib.sha256(name.encode()).digest())])

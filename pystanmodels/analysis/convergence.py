@@ -107,7 +107,9 @@ def _ess(halves: Floats) -> Floats:
     centred = halves - means[..., None]
     # Most sequences end within a few lags, and those cost far less than a Fourier transform.
     lags = range(min(_FIRST_LAGS, draws))
-    covariances = np.stack([np.vecdot(centred[..., lag:], centred[..., : draws - lag]).mean(1) for lag in lags], 1)
+    covariances = np.stack(
+        [np.vecdot(centred[..., lag:], centred[..., : draws - lag]).mean(1) for lag in lags], 1
+    )
     between = means.var(axis=-1, ddof=1, keepdims=True)
     times, has_ended = _autocorrelation_time(covariances / draws, between, draws)
     if not has_ended.all():

@@ -59,7 +59,9 @@ class Diagnosis:
         return not self.problems
 
     def __repr__(self) -> str:
-        last = f"{self.divergences:,} divergences" if self.pareto_k is None else f"Pareto k {self.pareto_k:.2f}"
+        last = (
+            f"{self.divergences:,} divergences" if self.pareto_k is None else f"Pareto k {self.pareto_k:.2f}"
+        )
         verdict = "The fit passed its checks" if self.ok else "The fit FAILED its checks; do not trust it"
         figures = (
             f"R-hat up to {self.max_r_hat:.3f}, effective draws from {self.min_ess_bulk:,.0f} in the bulk "
@@ -73,7 +75,9 @@ def diagnose(posterior: Posterior) -> Diagnosis:
     figures = convergence(posterior.values)
     stats = posterior.stats
     # Draws of the prior are independent, so there is nothing to converge.
-    problems = () if posterior.method == "prior" else (*_sampler_problems(posterior), *_mixing(posterior, figures))
+    problems = (
+        () if posterior.method == "prior" else (*_sampler_problems(posterior), *_mixing(posterior, figures))
+    )
     return Diagnosis(
         problems=problems,
         max_r_hat=float(np.fmax.reduce(figures.r_hat, initial=np.nan)),
@@ -126,7 +130,11 @@ def _mixing(posterior: Posterior, figures: Convergence) -> Iterator[Problem]:
         broken = unchecked.copy()
         broken[unchecked] = ~np.isfinite(posterior.values[..., unchecked]).all(axis=(0, 1))
         if broken.any() or unchecked.all():
-            finding = f"{named(broken, 1.0 * broken)} had infinite or NaN draws." if broken.any() else "No chain moved."
+            finding = (
+                f"{named(broken, 1.0 * broken)} had infinite or NaN draws."
+                if broken.any()
+                else "No chain moved."
+            )
             yield Problem(check="values", finding=finding, advice="Check the model's priors and bounds.")
     if (apart := figures.r_hat > MAX_R_HAT).any():
         yield Problem(

@@ -52,7 +52,9 @@ def predict_draws(cases: Cases, response: Response, *, kind: str, seed: int) -> 
     draws = _gather(cases, lambda rows, own: quantity(kind, cases, rows, own, seed))
     if response.kind == "ordinal" and kind == "response":
         numbers = pd.to_numeric(pd.Series(response.labels), errors="coerce")
-        categories = np.array([*response.labels, None]) if numbers.isna().any() else np.append(numbers, np.nan)
+        categories = (
+            np.array([*response.labels, None]) if numbers.isna().any() else np.append(numbers, np.nan)
+        )
         return categories[np.nan_to_num(draws, nan=-1).astype(int)]
     return draws
 

@@ -60,7 +60,9 @@ def _with_zero_part(
 ) -> Family:
     return replace(
         base,
-        sample=lambda rng, p: sample_count(rng, p) * (rng.random(p.linear.shape) >= LOGIT.inverse(p.zi_linear)),
+        sample=lambda rng, p: (
+            sample_count(rng, p) * (rng.random(p.linear.shape) >= LOGIT.inverse(p.zi_linear))
+        ),
         mean=lambda p: count_mean(p) * LOGIT.inverse(-p.zi_linear),
         count_mean=count_mean,
         **changes,

@@ -51,7 +51,9 @@ def climb(function: Callable[[Floats], Floats], start: Floats, *, iterations: in
     """
     point = start
     for _ in range(iterations):
-        value, gradient, curvature = differences(lambda shifts: function(point + shifts), np.full(len(point), 1e-3))  # noqa: B023
+        value, gradient, curvature = differences(
+            lambda shifts: function(point + shifts), np.full(len(point), 1e-3)
+        )
         root = covariance_root(curvature + LOG_SCALE_RIDGE * np.eye(len(point)))
         step = root @ (root.T @ np.nan_to_num(gradient))
         if step @ gradient < 1e-3:

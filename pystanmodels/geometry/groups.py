@@ -102,19 +102,26 @@ class Groups:
 
     def matrix(self, blocks: Blocks) -> sparse.csr_array:
         """The inverse of `blocks`, with nested blocks below the diagonal only."""
-        pieces = [(block, term.effects, term.effects) for term, block in zip(self.terms, blocks.own, strict=False)]
+        pieces = [
+            (block, term.effects, term.effects) for term, block in zip(self.terms, blocks.own, strict=False)
+        ]
         pieces += [
-            (block, self.terms[pair[0]].effects, self._outer_effects(pair)) for pair, block in blocks.nested.items()
+            (block, self.terms[pair[0]].effects, self._outer_effects(pair))
+            for pair, block in blocks.nested.items()
         ]
         if not pieces:
             return sparse.csr_array((self.size, self.size))
-        spread = [np.broadcast_arrays(block, inner[:, :, None], outer[:, None, :]) for block, inner, outer in pieces]
+        spread = [
+            np.broadcast_arrays(block, inner[:, :, None], outer[:, None, :]) for block, inner, outer in pieces
+        ]
         values, rows, columns = (np.concatenate(part, axis=None) for part in zip(*spread, strict=True))
         return sparse.csr_array((values, (rows, columns)), shape=(self.size, self.size))
 
     def precisions(self, scales: Floats) -> list[Floats]:
         """Each term's prior precision, as (..., 1, width, width)."""
-        inverses = (np.linalg.inv(population_root(scales[..., term.scales], term.width)) for term in self.terms)
+        inverses = (
+            np.linalg.inv(population_root(scales[..., term.scales], term.width)) for term in self.terms
+        )
         return [(inverse.mT @ inverse)[..., None, :, :] for inverse in inverses]
 
     def sum_out(self, curvature: Blocks, pull: Floats, scales: Floats) -> tuple[Floats, Blocks]:

@@ -15,7 +15,7 @@ _BLOCK_CELLS = 2**16  # small enough to stay in the processor's cache
 
 def triangle(parts: Sequence[Floats], weights: Floats) -> Floats:
     """R of the QR factorisation of the weighted columns, so that R'R = X'WX without squaring X."""
-    matrices = [part.reshape(len(weights), -1) for part in parts]
+    matrices = [part[:, None] if part.ndim == 1 else part for part in parts]
     ends = np.cumsum([matrix.shape[1] for matrix in matrices])
     width = int(ends[-1])
     size = max(_BLOCK_CELLS // width, 8 * width)
@@ -31,11 +31,12 @@ def triangle(parts: Sequence[Floats], weights: Floats) -> Floats:
     return factor
 
 
-def reduce_gaussian(rows: Observations) -> Observations:
+def reduce_gaussian(rows: Observations, factor: Floats) -> Observations:
     """Rows with the same total weight, and the same residual sum of squares at any parameters.
 
     Rotating rows changes neither. Within each cell of the grouping factors they are rotated until
     only a few involve the group effects. All the others are then rotated into one triangle.
+    Without groups that is `factor`, which has the cross-products of the design and of y - offset.
     """
     predictor = rows.predictors[0]
     y, width = rows.y - predictor.offset, predictor.design.shape[1]
@@ -49,7 +50,7 @@ def reduce_gaussian(rows: Observations) -> Observations:
         reduced = np.vstack([rotated, np.pad(pooled, ((0, 1), (effect_columns, 0)))])
         sources = np.pad(examples[own_cells], (0, width + 2))
     else:
-        reduced = np.pad(triangle([predictor.design, y], rows.weights), ((0, 1), (0, 0)))
+        reduced = np.pad(factor, ((0, 1), (0, 0)))
     # The last row is all zeros, and makes up the number of observations.
     weights = np.append(np.ones(len(reduced) - 1), rows.weights.sum() - len(reduced) + 1)
     if len(reduced) >= len(y):

@@ -98,7 +98,9 @@ class Likelihood:
         self, rows: slice, linear: list[Floats], auxiliary: Floats, spreads: dict[int, Floats]
     ) -> Callable[[Floats], Floats]:
         """The weighted log density as a function of shifts in its inputs, from (points, inputs) to (points, rows)."""
-        nodes = np.array(list(itertools.product(_NODES, repeat=len(spreads)))).reshape(3 ** len(spreads), -1, 2)
+        nodes = np.array(list(itertools.product(_NODES, repeat=len(spreads)))).reshape(
+            3 ** len(spreads), len(spreads), 2
+        )
         centres = [np.tile(eta[:, None], len(nodes)) for eta in linear]
         for axis, (predictor, spread) in enumerate(spreads.items()):
             centres[predictor] += spread[rows, None] * nodes[:, axis, 0]

@@ -30,7 +30,9 @@ class Penalty:
     def slopes(self, point: Floats) -> tuple[float, Floats, Floats]:
         """The value, the gradient, and the negative Hessian where it is positive."""
         thetas = (self.transform @ point)[:, None] + self.steps[:, None] * [-1, 0, 1]
-        behind, centre, ahead = np.transpose([f(theta) for f, theta in zip(self.densities, thetas, strict=True)])
+        behind, centre, ahead = np.transpose(
+            [f(theta) for f, theta in zip(self.densities, thetas, strict=True)]
+        )
         curvature = np.maximum(2 * centre - ahead - behind, 0) / self.steps**2
         curvature[len(curvature) - self.log_scales :] += LOG_SCALE_RIDGE
         gradient = (ahead - behind) / (2 * self.steps)

@@ -63,14 +63,20 @@ class MultilevelSearch:
             # The first curvatures come from effects of zero, and say little about the scales.
             if iteration:
                 scale_root = self._move_scales(blocks, gradient)
-            own = [block + prior for block, prior in zip(blocks.own, self.groups.precisions(self.scales), strict=True)]
+            own = [
+                block + prior
+                for block, prior in zip(blocks.own, self.groups.precisions(self.scales), strict=True)
+            ]
             covariances = [np.linalg.inv(block) for block in own]
             root, response, distance = self._move_coefficients(slopes, gradient, curvature, covariances)
             self._set_spreads(covariances)
             if iteration and distance + np.sum(np.linalg.solve(scale_root, self.scales - before) ** 2) < 0.01:
                 break
         _, reduced = self.groups.sum_out(blocks, self.effects, self.scales)
-        own = [block + prior for block, prior in zip(reduced.own, self.groups.precisions(self.scales), strict=True)]
+        own = [
+            block + prior
+            for block, prior in zip(reduced.own, self.groups.precisions(self.scales), strict=True)
+        ]
         precision = self.groups.matrix(Blocks(own, reduced.nested))
         return MultilevelMode(
             point=self.point,
@@ -122,7 +128,9 @@ class MultilevelSearch:
             design.T @ self.likelihood.spread_out(slopes.row_curvatures[p], slice(None))
             for p, design in self.designs.items()
         )
-        solved = _solve(precision, np.column_stack([mixed, gradient]), self.groups.matrix(Blocks(covariances, {})))
+        solved = _solve(
+            precision, np.column_stack([mixed, gradient]), self.groups.matrix(Blocks(covariances, {}))
+        )
         response, own_step = solved[:, :-1], solved[:, -1]
         value, prior_gradient, prior_curvature = self.penalty.slopes(self.point)
         # The Schur complement, in the form whose error is of second order in that of `response`.

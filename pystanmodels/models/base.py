@@ -56,7 +56,13 @@ class StanModel(Model, ABC):
         """Independent draws from the prior, for (chains, draws)."""
 
     def fit(
-        self, chains: int = 4, draws: int = 1000, seed: int | None = None, *, method: str = "nuts", **options: Any
+        self,
+        chains: int = 4,
+        draws: int = 1000,
+        seed: int | None = None,
+        *,
+        method: str = "nuts",
+        **options: Any,
     ) -> Fit:
         """Sample the posterior and check the draws.
 
@@ -139,7 +145,9 @@ class StanModel(Model, ABC):
                 keep=plan.keep,
                 **{"sig_figs": plan.digits, **options, **settings},
             )
-            posterior = replace(self._label(run.variables, np.random.default_rng(seed)), stats=run.stats, seed=seed)
+            posterior = replace(
+                self._label(run.variables, np.random.default_rng(seed)), stats=run.stats, seed=seed
+            )
             checks = diagnose(posterior)
             problems = tuple(problem.check for problem in checks.problems)
             attempts.append(Attempt(options=settings, seconds=time.perf_counter() - start, problems=problems))
@@ -156,7 +164,9 @@ class StanModel(Model, ABC):
         run = corrected_draws(self.source, self.stan_data(), self._plan(), (chains, draws), rng)
         attempt = Attempt(options={}, seconds=time.perf_counter() - start, problems=())
         posterior = self._label(run.variables, rng)
-        return Fit(self, replace(posterior, stats=run.stats, method="laplace", seed=seed, attempts=(attempt,)))
+        return Fit(
+            self, replace(posterior, stats=run.stats, method="laplace", seed=seed, attempts=(attempt,))
+        )
 
 
 def _check_sizes(chains: int, draws: int) -> None:

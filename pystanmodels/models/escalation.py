@@ -55,4 +55,6 @@ def could_improve(checks: Diagnosis, chains: int, draws: int) -> bool:
 
 def announce_rerun(attempts: Sequence[Attempt]) -> None:
     if attempts:
-        announce(f"The draws failed their checks ({', '.join(attempts[-1].problems)}). Sampling with more care.")
+        announce(
+            f"The draws failed their checks ({', '.join(attempts[-1].problems)}). Sampling with more care."
+        )

@@ -231,7 +231,9 @@ class Fit:
         from pystanmodels.analysis.crossvalidation import kfold
 
         seed = self._seed(seed)
-        return kfold(self.model, self.posterior, folds, stratify=stratify, group=group, executor=executor, seed=seed)
+        return kfold(
+            self.model, self.posterior, folds, stratify=stratify, group=group, executor=executor, seed=seed
+        )
 
     def prior_sensitivity(self) -> pd.DataFrame:
         """How far each parameter moves when the prior or the likelihood is given a little more weight."""

@@ -1,0 +1,261 @@
+"""Coordinates in which a regression's posterior is close to a standard normal.
+
+The searches run on `point`, with theta = transform @ point, where the designs are close to orthonormal.
+Nothing here changes the posterior, so a prior may be replaced by a smoother one.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pystanmodels.arrays import Floats
+from pystanmodels.families import Link, Parameters
+from pystanmodels.families.continuous import GAUSSIAN, PROBABILITY_LINKS
+from pystanmodels.geometry.gaussian import whiten_gaussian
+from pystanmodels.geometry.groups import Blocks, Groups, Term
+from pystanmodels.geometry.likelihood import Likelihood
+from pystanmodels.geometry.mode import Penalty, find_mode
+from pystanmodels.geometry.observations import Observations
+from pystanmodels.models.regression.defaults import constant_columns, typical_linear
+from pystanmodels.models.regression.layout import THRESHOLD, Layout
+from pystanmodels.models.regression.moments import Moments
+from pystanmodels.models.regression.prior_set import PriorSet
+from pystanmodels.models.regression.prior_table import Entry, Logarithm, Plain, shrunk_positions, theta_priors
+from pystanmodels.priors import Exponential, Flat, Laplace, Normal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Whitening:
+    """theta = mode + root @ z; and the effects' centres and curvatures, as in groups.stanfunctions."""
+
+    mode: Floats
+    root: Floats
+    pulls: Floats
+    curvature: Blocks = field(default_factory=lambda: Blocks([], {}))
+    given_sigma: dict[str, Any] = field(default_factory=dict)
+
+
+def block_diagonal(*blocks: Floats) -> Floats:
+    ends = np.cumsum([len(block) for block in blocks])
+    matrix = np.zeros((ends[-1], ends[-1]))
+    for block, end in zip(blocks, ends, strict=True):
+        matrix[end - len(block) : end, end - len(block) : end] = block
+    return matrix
+
+
+@dataclass(frozen=True, kw_only=True)
+class Whitener:
+    layout: Layout
+    link: Link
+    priors: PriorSet
+    rows: Observations  # those that Stan gets
+    moments: Sequence[Moments]
+    typical: Observations  # with the response as it was before any rotation
+
+    @cached_property
+    def groups(self) -> Groups:
+        first_scale = self.layout.auxiliary_positions.stop
+        return Groups(
+            [
+                Term(
+                    arrays=self.rows.predictors[group.predictor].groups[group.position],
+                    predictor=group.predictor,
+                    levels=len(group.term.levels),
+                    first_effect=group.first_effect,
+                    first_scale=group.first_scale - first_scale,
+                )
+                for group in sorted(self.layout.groups, key=lambda group: group.first_effect)
+            ]
+        )
+
+    def run(self) -> Whitening:
+        with np.errstate(all="ignore"):
+            if self.layout.groups:
+                return self._multilevel()
+            if self.layout.family.to_gaussian and self.link.name == "identity" and not self.priors.horseshoe:
+                return self._gaussian()
+            point, root = find_mode(self._likelihood(), self._penalty(), self._start(), self._offsets)
+        return Whitening(mode=self._transform @ point, root=self._transform @ root, pulls=self._no_pulls)
+
+    def _gaussian(self) -> Whitening:
+        size = self.layout.size - 1
+        transform = self._transform[:size, :size]
+        found = whiten_gaussian(
+            self._likelihood().designs[0],
+            self.rows.y - self._offsets[0],
+            self.rows.weights,
+            penalty=self._penalty_of(self._entries[:size], transform, log_scales=0),
+            log_sigma_density=_smooth_density(self._entries[-1]),
+            start=self._start(),
+        )
+        return Whitening(
+            mode=np.append(transform @ found.point, found.log_sigma),
+            root=block_diagonal(transform @ found.root, found.sigma_root),
+            pulls=self._no_pulls,
+            given_sigma={
+                "reference_sigma": found.reference,
+                "data_share": found.share,
+                "data_pull": found.pull,
+            },
+        )
+
+    def _multilevel(self) -> Whitening:
+        from pystanmodels.geometry.multilevel import MultilevelSearch
+
+        size = self.layout.auxiliary_positions.stop
+        entries = self._entries[size:]
+        found = MultilevelSearch(
+            self._likelihood(),
+            self.groups,
+            offsets=self._offsets,
+            penalty=self._penalty(),
+            scale_penalty=self._penalty_of(entries, np.eye(len(entries)), log_scales=len(entries)),
+            point=self._start(),
+            scales=self._start_scales(),
+        ).run()
+        mode = self._transform @ found.point
+        slopes = np.linalg.solve(self._transform.T, found.pull_slopes.T).T
+        if self.layout.family.to_gaussian:
+            slopes[:, -1] = 0  # the program follows sigma exactly
+        return Whitening(
+            mode=np.append(mode, found.scales),
+            root=block_diagonal(self._transform @ found.root, found.scale_root),
+            pulls=np.column_stack(
+                [found.pull - slopes @ mode, slopes, np.zeros((len(slopes), len(entries)))]
+            ),
+            curvature=found.curvature,
+        )
+
+    @property
+    def _no_pulls(self) -> Floats:
+        return np.empty((0, 1 + self.layout.size))
+
+    @property
+    def _offsets(self) -> list[Floats]:
+        return [arrays.offset for arrays in self.rows.predictors]
+
+    @cached_property
+    def _entries(self) -> list[Entry]:
+        """Independent priors, in place of the joint ones of thresholds and of a horseshoe."""
+        entries = theta_priors(self.layout, self.priors)
+        for position in shrunk_positions(self.layout, self.priors):
+            entries[position] = Plain(
+                Normal(0, self.priors.slope_units[self.layout.coefficients[0][position]] / 2)
+            )
+        if self.layout.thresholds and not isinstance(prior := self.priors.by_label[THRESHOLD], Flat):
+            _, location, scale, _ = prior.stan_row()
+            steps = self.layout.auxiliary_positions
+            entries[0] = Plain(Normal(-location, 2 * scale))
+            entries[steps] = [Logarithm(Exponential(1 / scale))] * (steps.stop - steps.start)
+        return entries
+
+    @cached_property
+    def _least_squares(self) -> list[tuple[Floats, Floats]]:
+        """For each predictor, its block of the transform and a ridge fit of the response."""
+        results = []
+        parts = (self.layout.coefficient_positions, self.moments, self.priors.bases, self.priors.units)
+        for positions, moments, basis, unit in zip(*parts, strict=True):
+            rows = np.array([entry.stan_row() for entry in self._entries[positions]]).reshape(-1, 5)
+            precisions = (rows[:, 0] != 0) / rows[:, 2]
+            stacked = np.block(
+                [
+                    [moments.design @ basis / unit, moments.response[:, None] / unit],
+                    [np.diag(precisions), (precisions * rows[:, 1])[:, None]],
+                ]
+            )
+            factor = np.linalg.qr(stacked, mode="r")
+            results.append((np.linalg.inv(factor[:-1, :-1]), factor[:-1, -1]))
+        return results
+
+    @cached_property
+    def _transform(self) -> Floats:
+        auxiliary = self.layout.auxiliary_positions
+        return block_diagonal(
+            *(block for block, _ in self._least_squares), np.eye(auxiliary.stop - auxiliary.start)
+        )
+
+    def _penalty(self) -> Penalty:
+        auxiliary = self.layout.auxiliary_positions
+        return self._penalty_of(
+            self._entries[: auxiliary.stop], self._transform, auxiliary.stop - auxiliary.start
+        )
+
+    @staticmethod
+    def _penalty_of(entries: Sequence[Entry], transform: Floats, log_scales: int) -> Penalty:
+        steps = [1e-2 * (entry.stan_row()[2] if type(entry) is Plain else 1) for entry in entries]
+        densities = list(map(_smooth_density, entries))
+        return Penalty(densities=densities, steps=np.array(steps), transform=transform, log_scales=log_scales)
+
+    def _likelihood(self) -> Likelihood:
+        rows, layout = self.rows, self.layout
+        family = GAUSSIAN if layout.family.to_gaussian else layout.family
+
+        def density(block: slice, linear: Sequence[Floats], auxiliary: Floats) -> Floats:
+            positive = np.exp(auxiliary)
+            parameters = Parameters(
+                link=self.link,
+                linear=linear[0],
+                zi_linear=linear[-1],
+                trials=None if rows.trials is None else rows.trials[block, None],
+                auxiliary=dict(zip(layout.auxiliary, positive, strict=False)),
+                thresholds=np.cumulative_sum(positive, include_initial=True)[:, None]
+                if layout.thresholds
+                else None,
+            )
+            return family.log_density(rows.y[block, None], parameters)
+
+        parts = zip(rows.predictors, self.priors.bases, self._least_squares, strict=True)
+        designs = [arrays.design @ (basis @ block) for arrays, basis, (block, _) in parts]
+        units = np.array(self.priors.units)
+        if self.link.name == "identity" and "sigma" in layout.auxiliary:
+            units[0] = self._residual_sd()
+        return Likelihood(density=density, designs=designs, weights=rows.weights, units=units)
+
+    def _residual_sd(self) -> float:
+        moments, (block, fitted) = self.moments[0], self._least_squares[0]
+        squares = np.sum((moments.response - moments.design @ (self.priors.bases[0] @ (block @ fitted))) ** 2)
+        spare = moments.count - len(block)
+        return float(np.sqrt(squares / spare)) if spare > 2 else self.priors.units[0] / 2
+
+    def _start(self) -> Floats:
+        """Least squares for a measurement; otherwise the response's mean, with slopes of zero."""
+        layout, rows = self.layout, self.typical
+        theta = np.zeros(layout.auxiliary_positions.stop)
+        spread = np.std(rows.y) or 1.0
+        level, _ = typical_linear(self.link, rows, self.moments[0])
+        if layout.thresholds:
+            counts = np.bincount(rows.y.astype(int), rows.weights, layout.thresholds.shape[0] + 1) + 0.5
+            cuts = self.link.apply(np.cumsum(counts)[:-1] / counts.sum())
+            level, theta[layout.auxiliary_positions] = level - cuts[0], np.log(np.diff(cuts))
+        elif self.link.name in PROBABILITY_LINKS:
+            total = rows.weights.sum() if rows.trials is None else rows.weights @ rows.trials
+            level += float(self.link.apply((rows.weights @ rows.y + 0.5) / (total + 1)))
+        theta[constant_columns(layout, 0, self.moments[0])] = level
+        if self.link.name == "identity" and "sigma" in layout.auxiliary:
+            block, fitted = self._least_squares[0]
+            theta[: len(block)], spread = block @ fitted, self._residual_sd()
+        for position, own in enumerate(layout.family.auxiliary, layout.auxiliary_positions.start):
+            theta[position] = np.log(own.start * (spread if own.has_response_units else 1))
+        return np.linalg.solve(self._transform, theta)
+
+    def _start_scales(self) -> Floats:
+        """Each term starts with about half a unit's worth of variation, and no correlation."""
+        scales = np.zeros(self.layout.size)
+        for group in self.layout.groups:
+            design = self.typical.predictors[group.predictor].groups[group.position].design
+            sizes = np.sqrt(np.mean(design**2, axis=0))
+            scales[group.scales][: group.width] = np.log(
+                0.5 * self.priors.units[group.predictor] / np.where(sizes, sizes, 1)
+            )
+        return scales[self.layout.auxiliary_positions.stop :]
+
+
+def _smooth_density(entry: Entry) -> Callable[[Floats], Floats]:
+    if type(entry) is Plain and isinstance(prior := entry.prior, Laplace):
+        return lambda theta: -np.hypot(1, (theta - prior.location) / prior.scale)
+    if type(entry) is Plain:
+        return entry.log_density
+    return lambda theta: entry.log_density(theta) + entry.log_jacobian(theta)
