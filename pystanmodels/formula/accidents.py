@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -59,15 +60,30 @@ def refuse_identifier(factor: Factor, name: str) -> None:
 
 def refuse_respellings(factor: Factor, name: str) -> None:
     """Refuse labels such as "Male" and "male ", which would split one level in two."""
+
+    def loosely(level: str) -> str:
+        plain = _as_seen(level).removesuffix(".")
+        # In short codes case has a meaning, as in the genotypes AA, Aa and aa.
+        return plain.casefold() if len(plain) > 2 else plain
+
+    _refuse_twins(factor, name, loosely, f"Spell them alike, or write C({quote(name)}) if they differ.")
+
+
+def refuse_lookalike_groups(factor: Factor, name: str) -> None:
+    """Refuse groups that no reader could tell apart. Identifiers may differ in case alone."""
+    _refuse_twins(factor, name, _as_seen, "Spell them alike; str.strip() removes spaces at the ends.")
+
+
+def _as_seen(level: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", level).split())
+
+
+def _refuse_twins(factor: Factor, name: str, key: Callable[[str], str], advice: str) -> None:
     spellings: dict[str, str] = {}
     for level in factor.levels:
-        plain = " ".join(unicodedata.normalize("NFKC", level).split()).removesuffix(".")
-        # In short codes case has a meaning, as in the genotypes AA, Aa and aa.
-        first = spellings.setdefault(plain.casefold() if len(plain) > 2 else plain, level)
-        if first != level:
+        if (first := spellings.setdefault(key(level), level)) != level:
             raise DataError(
-                f"Column {name!r} has both {first!r} and {level!r}, which look like one label. Spell them "
-                f"alike, or write C({quote(name)}) if they differ."
+                f"Column {name!r} has both {first!r} and {level!r}, which look like one label. {advice}"
             )
 
 

@@ -98,9 +98,9 @@ LEARNED = {
 
 # Their first argument is read as labels, whatever its type.
 FACTORS: dict[str, Callable[..., Factor]] = {
-    **dict.fromkeys(["C", "factor", "as.factor", "as.character"], _factor),
     "relevel": lambda x, ref: _factor(x, ref=ref),
 }
+FACTORS.update(dict.fromkeys(["C", "factor", "as.factor", "as.character"], _factor))
 
 CONTRAST_MAKERS = {
     spelling: _named_contrast(name)

@@ -72,6 +72,9 @@ def learn_design(
     )
     _check_text(parsed.response, evaluator)
     groupings = [grouping.variables for side in parsed.sides for grouping in side.groupings]
+    for name in dict.fromkeys(name for key in groupings for name in key):
+        if table[name].dtype.kind == "O":
+            accidents.refuse_lookalike_groups(evaluator.labels(name), name)
     design = Design(
         formula=formula,
         zi=zi,

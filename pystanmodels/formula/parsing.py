@@ -40,7 +40,8 @@ class Side:
 
     def variables(self, *, groups: bool = True) -> list[str]:
         """The table's columns that are used, perhaps with repeats."""
-        users = chain(self.expressions(groups=groups), self.offsets, self.groupings if groups else ())
+        users: list[Expression | Grouping] = [*self.expressions(groups=groups), *self.offsets]
+        users += self.groupings if groups else ()
         return [name for user in users for name in user.variables]
 
 

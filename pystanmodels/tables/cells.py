@@ -1,5 +1,6 @@
 """Give columns of text cells their types, without guessing what an ambiguous number means."""
 
+import contextlib
 from collections.abc import Collection
 
 import pandas as pd
@@ -50,11 +51,12 @@ def typed(
 def _possible_marks(column: pd.Series) -> str:
     """The decimal marks under which every cell is a number."""
     cells = column.dropna()
-    return "".join(
-        mark
-        for mark, pattern in _NUMBER.items()
-        if all(part.str.fullmatch(pattern).all() for part in (cells.head(100), cells))
-    )
+    return "".join(mark for mark, pattern in _NUMBER.items() if _all_match(cells, pattern))
+
+
+def _all_match(cells: pd.Series, pattern: str) -> bool:
+    """The first few cells settle most columns that do not match."""
+    return all(part.str.fullmatch(pattern).all() for part in (cells.head(100), cells))
 
 
 def _refuse_ambiguous(column: pd.Series, doubtful: str) -> None:
@@ -66,13 +68,22 @@ def _refuse_ambiguous(column: pd.Series, doubtful: str) -> None:
 
 
 def _numbers(column: pd.Series, mark: str) -> pd.Series:
-    if column.str.fullmatch(_WHOLE).all():
-        return column.astype("int64[pyarrow]").astype("int64")
-    if column.str.fullmatch(_INEXACT_AS_FLOAT).any() and not column.str.contains("[.,eE]").any():
+    if _all_match(column, _WHOLE):
+        return _cast(column, "int64")
+    if _all_match(column.dropna(), r"[^.,eE]*") and column.str.fullmatch(_INEXACT_AS_FLOAT).any():
         return column
+    if mark == ".":
+        with contextlib.suppress(ValueError):  # most columns need no respelling
+            return _cast(column, "float64")
     plain = column.str.replace(f"[{_THOUSANDS[mark]}{_SPACES}]", "", regex=True)
-    plain = plain.str.replace(mark, ".").str.replace(_MINUS, "-")
-    return plain.astype("float64[pyarrow]").astype(float)
+    return _cast(plain.str.replace(mark, ".").str.replace(_MINUS, "-"), "float64")
+
+
+def _cast(column: pd.Series, dtype: str) -> pd.Series:
+    import pyarrow
+
+    values = pyarrow.array(column).cast(dtype)
+    return pd.Series(values.to_numpy(zero_copy_only=False), column.index)
 
 
 def _labels(column: pd.Series) -> pd.Series:

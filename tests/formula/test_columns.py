@@ -103,6 +103,13 @@ def test_real_factors_pass(levels):
     assert len(design.predictors[0].columns) == len(levels)
 
 
+def test_a_stray_space_does_not_split_a_group():
+    with pytest.raises(DataError, match="'Bern' and 'Bern '"):
+        learn_design("y ~ (1 | g)", {"y": [1, 2], "g": ["Bern", "Bern "]})
+    design, _, _ = learn_design("y ~ (1 | g)", {"y": [1, 2], "g": ["x7Kq", "x7kQ"]})
+    assert design.predictors[0].groups[0].levels == ("x7Kq", "x7kQ")
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [

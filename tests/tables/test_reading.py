@@ -124,6 +124,13 @@ def test_a_file_of_one_column_keeps_its_missing_values(read):
     np.testing.assert_array_equal(read("y\n1.5\nNA\n2\n").y, [1.5, np.nan, 2])
 
 
+def test_signs_and_exponents(read):
+    table = read("a,b,c\n+1,1E3,inf\n-2,.5,-Inf\n3,5.,1\n")
+    assert table.to_dict("list") == {"a": [1, -2, 3], "b": [1000, 0.5, 5], "c": [np.inf, -np.inf, 1]}
+    table.loc[0, "b"] = 0
+    assert table.b[0] == 0
+
+
 def test_floats_are_read_exactly(read):
     table = pd.DataFrame({"x": np.random.default_rng(1).lognormal(0, 30, 500), "y": 1})
     pd.testing.assert_frame_equal(read(table.to_csv(index=False)), table, check_exact=True)
