@@ -70,7 +70,10 @@ def _with_zero_part(
 
 
 def _count_program(base: Family, zero_part: str) -> dict[str, Any]:
-    return {"links": ("log",), "stan_data": partial(base.stan_data, zero_part=zero_part)}
+    return {
+        "links": ("log",),
+        "stan_data": partial(counts.count_data, has_shape=bool(base.auxiliary), zero_part=zero_part),
+    }
 
 
 def _inflated_binomial_data(y: Floats, trials: Floats, weights: Floats) -> dict[str, Any]:

@@ -7,6 +7,9 @@ import numpy as np
 
 from pystanmodels.arrays import Floats
 
+# Added to the curvature in the log of a scale, so that a flat stretch gives no enormous steps.
+LOG_SCALE_RIDGE = 0.05
+
 
 def differences(function: Callable[[Floats], Floats], steps: Floats) -> tuple[Floats, Floats, Floats]:
     """The value, gradient and negative Hessian at a shift of zero.
@@ -51,17 +54,20 @@ def climb(function: Callable[[Floats], Floats], start: Floats, *, iterations: in
     """
     point = start
     for _ in range(iterations):
-        value, gradient, curvature = differences(
-            lambda shifts: function(point + shifts), np.full(len(point), 1e-3)
-        )
-        root = covariance_root(curvature + LOG_SCALE_RIDGE * np.eye(len(point)))
-        step = root @ (root.T @ np.nan_to_num(gradient))
-        if step @ gradient < 1e-3:
+        step, root = _newton_step(function, point)
+        if not step.any():
             break
-        step /= max(1, np.abs(step).max())
-        point = point + step * step_length(lambda length: function(point[None] + length * step)[0], value)  # noqa: B023
+        point = point + step
     return point, root
 
 
-# Added to the curvature in the log of a scale, so that a flat stretch gives no enormous steps.
-LOG_SCALE_RIDGE = 0.05
+def _newton_step(function: Callable[[Floats], Floats], point: Floats) -> tuple[Floats, Floats]:
+    value, gradient, curvature = differences(
+        lambda shifts: function(point + shifts), np.full(len(point), 1e-3)
+    )
+    root = covariance_root(curvature + LOG_SCALE_RIDGE * np.eye(len(point)))
+    step = root @ (root.T @ np.nan_to_num(gradient))
+    if step @ gradient < 1e-3:
+        return 0 * step, root
+    step /= max(1, np.abs(step).max())
+    return step * step_length(lambda length: function(point[None] + length * step)[0], float(value)), root

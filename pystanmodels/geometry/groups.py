@@ -65,7 +65,7 @@ class Blocks:
 
 
 class Groups:
-    """Group terms, from the fewest levels to the most, so that outer ones come before those nested in them."""
+    """Group terms, from the fewest levels to the most, so that outer ones precede those nested in them."""
 
     def __init__(self, terms: Sequence[Term]) -> None:
         self.terms = list(terms)

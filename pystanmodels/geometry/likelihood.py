@@ -97,7 +97,7 @@ class Likelihood:
     def _averaged(
         self, rows: slice, linear: list[Floats], auxiliary: Floats, spreads: dict[int, Floats]
     ) -> Callable[[Floats], Floats]:
-        """The weighted log density as a function of shifts in its inputs, from (points, inputs) to (points, rows)."""
+        """The weighted log density at shifts in its inputs, from (points, inputs) to (points, rows)."""
         nodes = np.array(list(itertools.product(_NODES, repeat=len(spreads)))).reshape(
             3 ** len(spreads), len(spreads), 2
         )

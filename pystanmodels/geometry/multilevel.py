@@ -6,6 +6,7 @@ effects are summed out. As in mode.py, an error here costs time, never accuracy.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -56,7 +57,7 @@ class MultilevelSearch:
     def run(self) -> MultilevelMode:
         for iteration in range(_ITERATIONS):
             slopes = self.likelihood.slopes(self.point, self._shifts(self.effects), self.spreads)
-            gradient = sum(design.T @ slopes.row_gradients[p] for p, design in self.designs.items())
+            gradient: Any = sum(design.T @ slopes.row_gradients[p] for p, design in self.designs.items())
             curvature = self._effect_curvature(slopes)
             blocks = self.groups.blocks(curvature)
             before = self.scales
@@ -120,11 +121,11 @@ class MultilevelSearch:
     def _move_coefficients(
         self, slopes: Slopes, gradient: Floats, curvature: sparse.csr_array, covariances: list[Floats]
     ) -> tuple[Floats, Floats, float]:
-        """One Newton step. Returns the root, how the effects fall with `point`, and the step's squared size."""
+        """One Newton step. Returns the root, how the effects fall with `point`, and its squared size."""
         prior = self.groups.matrix(Blocks(self.groups.precisions(self.scales), {}))
         precision = curvature + prior
         gradient = gradient - prior @ self.effects
-        mixed = sum(
+        mixed: Any = sum(
             design.T @ self.likelihood.spread_out(slopes.row_curvatures[p], slice(None))
             for p, design in self.designs.items()
         )
@@ -152,7 +153,7 @@ class MultilevelSearch:
         return root, response, length**2 * (whitened @ whitened + own_step @ gradient / len(gradient) ** 0.5)
 
     def _set_spreads(self, covariances: list[Floats]) -> None:
-        variances = dict.fromkeys(self.designs, 0.0)
+        variances: dict[int, Any] = dict.fromkeys(self.designs, 0.0)
         for term, covariance in zip(self.groups.terms, covariances, strict=True):
             design = term.arrays.design
             for a in range(term.width):

@@ -74,9 +74,9 @@ class StanModel(Model, ABC):
         chains, draws
             The number of chains, and of draws to keep from each.
         seed
-            The same seed gives the same draws from the same build. By default a new one is chosen and recorded.
+            The same seed gives the same draws from the same build. By default the fit records a new one.
         method
-            "nuts", or "laplace" for importance-corrected draws from a normal approximation, on very tall data.
+            "nuts", or on very tall data "laplace": a normal approximation, corrected by importance weights.
         **options
             cmdstanpy's sampler options, such as `adapt_delta`, `iter_warmup`, `thin`, `inits` and
             `threads_per_chain`. They hold in every run.
@@ -131,7 +131,8 @@ class StanModel(Model, ABC):
         }
 
     def _sample(self, chains: int, draws: int, seed: int, options: dict[str, Any]) -> Fit:
-        plan, data, attempts = self._plan(), self.stan_data(), []
+        plan, data = self._plan(), self.stan_data()
+        attempts: list[Attempt] = []
         for settings in escalation.ladder(plan, options):
             escalation.announce_rerun(attempts)
             start = time.perf_counter()

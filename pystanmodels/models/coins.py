@@ -62,11 +62,11 @@ class CoinHierarchy(StanModel):
     ) -> None:
         if not isinstance(omega, Beta):
             raise ModelError(f"omega needs a Beta prior, such as Beta(2, 2), not {omega!r}.")
-        is_number = isinstance(concentration, Real) and 2 <= concentration < math.inf
+        is_number = isinstance(concentration, Real) and 2 <= float(concentration) < math.inf
         if not (is_number or isinstance(concentration, ScalePrior)):
             raise ModelError(
-                f"concentration must be a number from 2 up, or a prior on its excess over 2 such as Gamma(2, 0.1), "
-                f"not {concentration!r}."
+                f"concentration must be a number from 2 up, or a prior on its excess over 2 such as "
+                f"Gamma(2, 0.1), not {concentration!r}."
             )
         self.omega, self.concentration = omega, concentration
         given = {

@@ -25,7 +25,7 @@ def corrected_draws(
     )
     ratios = run.stats["log_p"] - run.stats["log_q"]
     log_weights, pareto_k = smooth_weights(np.where(np.isfinite(ratios), ratios, -np.inf))
-    # Systematic resampling leaves a draw's copies side by side, so the effective sample size counts them once.
+    # Systematic resampling leaves a draw's copies side by side, so that the ESS counts them once.
     edges = np.cumsum(np.exp(log_weights[0]))
     chosen = np.searchsorted(edges, edges[-1] * (np.arange(count) + rng.random()) / count).reshape(shape)
     return engine.Chains(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from html import escape
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -16,21 +17,19 @@ _METHODS = {"nuts": "NUTS", "laplace": "Laplace approximation", "prior": "Draws 
 
 def reruns(posterior: Posterior) -> list[str]:
     """A sentence for each time that the sampler had to start again."""
-    attempts = posterior.attempts
     return [
         f"A run failed its checks ({', '.join(failed.problems)}), so the sampler ran again with "
         f"{', '.join(f'{name}={value}' for name, value in following.options.items())}."
-        for failed, following in zip(attempts, attempts[1:], strict=False)
+        for failed, following in pairwise(posterior.attempts)
     ]
 
 
 def sampling_line(posterior: Posterior) -> str:
     chains, draws, _ = posterior.values.shape
     seconds = sum(attempt.seconds for attempt in posterior.attempts)
-    return (
-        f"{_METHODS.get(posterior.method, posterior.method)}: {chains} x {draws:,} draws, seed {posterior.seed}"
-        + (f", {seconds:.2f} s" if seconds else "")
-    )
+    method = _METHODS.get(posterior.method, posterior.method)
+    duration = f", {seconds:.2f} s" if seconds else ""
+    return f"{method}: {chains} x {draws:,} draws, seed {posterior.seed}{duration}"
 
 
 def formatted(summary: pd.DataFrame) -> pd.DataFrame:

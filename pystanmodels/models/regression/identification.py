@@ -19,21 +19,19 @@ from pystanmodels.priors import Flat, Prior
 def check_columns(
     given: Mapping[str, Prior], layout: Layout, link: Link, moments: Sequence[Moments]
 ) -> list[str]:
-    """Refuse a column that adds nothing to the others, unless the prior is meant to decide it. Return notes."""
+    """Refuse a column that adds nothing to the others, unless its prior is the user's. Return notes."""
     notes = []
     for predictor, (labels, own) in enumerate(zip(layout.coefficients, moments, strict=True)):
         flat = [position for position, label in enumerate(labels) if isinstance(given.get(label), Flat)]
         if flat and (free := own.unexplained(flat)[0]):
             raise ModelError(
-                f"The data do not determine {labels[free[0]]!r}, so its Flat prior leaves the posterior improper. "
-                "Remove the column, or give it a proper prior."
+                f"The data do not determine {labels[free[0]]!r}, so its Flat prior leaves the posterior "
+                "improper. Remove the column, or give it a proper prior."
             )
         dependent, residuals = own.unexplained(range(len(labels)))
         is_wide = len(labels) > own.count
         if is_wide:
-            notes.append(
-                f"There are {len(labels):,} coefficients and {own.count:,} rows, so the priors matter much."
-            )
+            notes.append(f"There are {len(labels):,} coefficients and {own.count:,} rows: the priors matter.")
         for position in dependent:
             if not is_wide or _is_constant(own, position):
                 finding = _explain(own, position, labels, dependent)
@@ -44,8 +42,8 @@ def check_columns(
         is_exact = np.linalg.norm(residuals) <= NEGLIGIBLE * np.linalg.norm(own.response)
         if has_sigma and is_exact and own.count > len(labels) - len(dependent):
             raise DataError(
-                "The predictors give the response exactly, or it is constant, so sigma would be 0. Check that "
-                "the response varies, and that no predictor was computed from it."
+                "The predictors give the response exactly, or it is constant, so sigma would be 0. Check "
+                "that the response varies, and that no predictor was computed from it."
             )
     return notes
 
@@ -57,7 +55,8 @@ def _is_constant(moments: Moments, position: int) -> bool:
 
 def _explain(moments: Moments, position: int, labels: Sequence[str], dependent: list[int]) -> str:
     if _is_constant(moments, position):
-        return f"The column {labels[position]!r} is {moments.mean(moments.design[:, position]) + 0:.6g} in every row."
+        value = moments.mean(moments.design[:, position]) + 0
+        return f"The column {labels[position]!r} is constant: it is {value:.6g} in every row."
     earlier = [other for other in range(position) if other not in dependent]
     parts = np.abs(moments.regress([position], earlier)[0][:, 0]) * moments.sizes[earlier]
     sources = [labels[other] for other, part in zip(earlier, parts, strict=True) if part > 1e-6 * parts.max()]

@@ -115,7 +115,8 @@ class Regression(StanModel):
     @property
     def title(self) -> str:
         zi = f", zi {self.design.zi}" if self.design.zi else ""
-        return f"{self.design.formula}  ({self.family.name}, {self.link.name} link{zi}; {len(self._table):,} rows)"
+        kind = f"{self.family.name}, {self.link.name} link{zi}"
+        return f"{self.design.formula}  ({kind}; {len(self._table):,} rows)"
 
     @cached_property
     def separated(self) -> tuple[str, ...]:
@@ -232,8 +233,8 @@ class Regression(StanModel):
         flat = {label for label, prior in self.priors.by_label.items() if isinstance(prior, Flat)}
         if flat and (unbounded := self._separated_among(flat)):
             raise ModelError(
-                f"The data put no bound on {listed(unbounded)} (separation), so a Flat prior leaves the posterior "
-                "improper. Use the default prior, or another proper one."
+                f"The data put no bound on {listed(unbounded)} (separation), so a Flat prior leaves the "
+                "posterior improper. Use the default prior, or another proper one."
             )
 
     def _separated_among(self, labels: set[str]) -> tuple[str, ...]:
