@@ -102,7 +102,7 @@ type _Record = Callable[[_Job, _Outcome], None]
 class _Conditions:
     """What holds while a job runs: one BLAS thread, as more can change a sum, and warnings collected.
 
-    Both settings belong to the whole process, so the first of its threads makes them and the last undoes them.
+    Both are settings of the whole process, so the first of its threads makes them and the last undoes them.
     """
 
     def __init__(self) -> None:

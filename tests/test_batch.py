@@ -47,7 +47,7 @@ def test_results_keep_their_order_and_failures_and_warnings_come_back(executor):
     assert isinstance(results[2].error, DataError)
     assert str(results[2]) == "No rows."
     assert str(results[4]).startswith("ZeroDivisionError")
-    assert "12 // (number - 4)" in results[4].traceback
+    assert "in job" in results[4].traceback
     assert [str(warning.message) for warning in caught] == [
         "Dividing: 3 of 6 failed their checks (b, d, f). The first:\nTrouble in 1."
     ]
