@@ -194,7 +194,12 @@ class Evaluator:
             self._refuse(~np.isfinite(x), x, node.args[0])
             weights = np.ones(len(x)) if self.weights is None else self.weights
             arguments, options = self._options(node)
-            self.transforms[key] = _apply(name, LEARNED[name].learn, [x, weights, *arguments], options)
+            state = _apply(name, LEARNED[name].learn, [x, weights, *arguments], options)
+            # An infinite scale would turn the column into zeros, which no later check would notice.
+            parts = state.values() if isinstance(state, dict) else [state]
+            if not all(np.isfinite(part).all() for part in parts):
+                raise ValueError(f"{name}() is not finite on these rows; rescale the column")
+            self.transforms[key] = state
         return LEARNED[name].apply(x, self.transforms[key])
 
     def _options(self, node: ast.Call) -> tuple[list[Any], dict[str, Any]]:

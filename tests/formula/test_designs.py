@@ -258,6 +258,7 @@ def test_labels_with_colons_stay_separate_groups():
         ("y ~ X", "Did you mean x"),
         ("y ~ log(z)", "row 1, where z is -1.0"),
         ("y ~ poly(x, 12)", "13 distinct values"),
+        ("y ~ scale(x * 1e200)", "rescale the column"),
         ("y ~ y + x", "also a predictor"),
         ("y ~ 0", "no terms"),
         ("~ x", "no response"),

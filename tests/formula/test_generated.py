@@ -56,12 +56,13 @@ VALUES = st.recursive(
     ),
     max_leaves=3,
 )
+SOUND_VALUES = any_of("x a t w log(x) scale(x) poly(x,2) ns(x,2) bs(x) C(w,Sum) I(x>2) I(x-mean(x)) 0 1 .")
 TERMS = st.recursive(
-    VALUES | any_of("0 1 ."),
+    SOUND_VALUES,
     lambda inner: st.one_of(
         joined("({} {} {})", inner, any_of("+ + - * : /"), inner),
         joined("{} + ({} {} {})", inner, inner, any_of("| ||"), any_of("a t w a:t a/w")),
-        joined("{} + offset({})", inner, VALUES),
+        joined("{} + offset({})", inner, NAMES),
         joined("({})^2", inner),
     ),
     max_leaves=3,
@@ -82,9 +83,15 @@ def check(formula, table, **options):
 
 
 @SEEDED
-@given(joined("{} ~ {}", st.just("y") | VALUES, TERMS), st.sampled_from([None, "w"]))
-def test_generated_formulas(formula, weights):
-    check(formula, ORDINARY, weights=weights)
+@given(TERMS, st.sampled_from([None, "w"]))
+def test_generated_terms(right, weights):
+    check(f"y ~ {right}", ORDINARY, weights=weights)
+
+
+@SEEDED
+@given(any_of("y~{} y~a:{} {}~1 y~offset({}) y~({}|a)"), VALUES, st.sampled_from([None, "w"]))
+def test_generated_functions(template, value, weights):
+    check(template.format(value), ORDINARY, weights=weights)
 
 
 @SEEDED
