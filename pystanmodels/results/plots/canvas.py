@@ -1,0 +1,157 @@
+"""Figures that pyplot does not hold, and the marks that our plots share."""
+
+import io
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib.figure
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from pystanmodels.arrays import Floats
+
+# Okabe and Ito's colours, which stay distinct for colour-blind readers.
+BLUE, ORANGE, GREY, INK = "#0072b2", "#d55e00", "#999999", "#222222"
+COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK, GREY)
+MAX_PANELS = 40
+MAX_LABELLED_ROWS = 60
+
+
+class Figure(matplotlib.figure.Figure):
+    """A matplotlib figure that is freed like any object. Jupyter shows it when it is a cell's value."""
+
+    def png(self) -> bytes:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png", dpi=self.dpi)
+        return buffer.getvalue()
+
+    _repr_png_ = png
+
+    def show(self, warn: bool = True) -> None:
+        """Hand the figure to pyplot, and show it."""
+        from matplotlib import pyplot
+
+        pyplot.figure(FigureClass=lambda **_: self)  # type: ignore[arg-type]
+        pyplot.show()
+
+
+def plain(text: Any, width: int = 0) -> str:
+    """A user's text, wrapped to `width` and kept from being read as mathtext."""
+    if width:
+        text = textwrap.fill(str(text), width, max_lines=3, placeholder="…")
+    return str(text).replace("$", r"\$")
+
+
+def panels(
+    count: int = 1, *, size: tuple[float, float] = (7, 4), columns: int = 4, **shared: Any
+) -> tuple[Figure, list[Axes]]:
+    """A figure with a grid of panels, each of `size` inches."""
+    rows = math.ceil(count / columns)
+    columns = math.ceil(count / rows)
+    figure = Figure(figsize=(size[0] * columns, size[1] * rows + 0.3), layout="constrained")
+    grid = figure.subplots(rows, columns, squeeze=False, **shared).ravel()
+    for spare in grid[count:]:
+        spare.remove()
+    for axes in grid[:count]:
+        tidy(axes, ticks=4 if count > 1 else 8)
+    return figure, list(grid[:count])
+
+
+def titled_panels(titles: Sequence[str], **shared: Any) -> tuple[Figure, list[Axes]]:
+    """A small panel for each title."""
+    width = max(2.6, 7 / len(titles))
+    figure, grid = panels(len(titles), size=(width, 1.75 if len(titles) > 4 else 2.8), **shared)
+    for axes, title in zip(grid, titles, strict=True):
+        # With a place given, matplotlib does not measure the axes to find one, which is slow.
+        axes.set_title(plain(title, int(12 * width)), fontsize=9, y=1)
+    return figure, grid
+
+
+def row_panels(labels: Sequence[Any], count: int = 1, *, width: float = 7) -> tuple[Figure, list[Axes]]:
+    """Panels with a line for each label, from the top down. Too many labels to read are left out."""
+    is_labelled = len(labels) <= MAX_LABELLED_ROWS
+    height = 1.1 + 0.24 * max(len(labels), 4) if is_labelled else 5
+    figure, grid = panels(count, size=(width, height), columns=3, sharey=True)
+    names = [plain(name if len(name) <= 60 else f"{name[:28]}…{name[-30:]}") for name in map(str, labels)]
+    grid[0].set_yticks(*((range(len(labels)), names) if is_labelled else ([],)))
+    grid[0].set_ylim(len(labels) - 0.4, -0.6)
+    for axes in grid:
+        axes.tick_params(axis="y", length=0, labelsize=9)
+    return figure, grid
+
+
+def tidy(axes: Axes, ticks: int = 4) -> None:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.tick_params(labelsize=8)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10]))
+        axis.get_offset_text().set_fontsize(8)
+        axis.label.set_fontsize(9)
+
+
+def heading(figure: Figure, text: str) -> None:
+    figure.suptitle(plain(text, int(12.5 * figure.get_figwidth())), fontsize=10)
+
+
+def legend(figure: Figure, entries: dict[str, Any], title: str | None = None) -> None:
+    """Below the panels, where it hides nothing."""
+    longest = max(map(len, entries))
+    figure.legend(
+        list(entries.values()),
+        [plain(label, 80) for label in entries],
+        loc="outside lower center",
+        ncols=max(1, min(len(entries), int(14 * figure.get_figwidth() / (longest + 8)))),
+        frameon=False,
+        fontsize=9,
+        title=title and plain(title),
+        title_fontsize=9,
+    )
+
+
+def quantiles(draws: Floats, prob: float) -> Floats:
+    """From (rows, draws) to (5, rows): the median between the ends of the 50% interval and of a wider one."""
+    inner = min(prob, 0.5)
+    shares = 0.5 + np.array([-prob, -inner, 0, inner, prob]) / 2
+    return np.quantile(draws, shares, axis=1, method="inverted_cdf")
+
+
+def intervals(axes: Axes, ends: Floats, *, shift: float = 0, colour: str = BLUE) -> Any:
+    """Draw `quantiles` as a thin line, a thick line and a dot on each row. Returns a handle for a legend."""
+    rows, weight = np.arange(ends.shape[1]) + shift, 1 if ends.shape[1] <= MAX_LABELLED_ROWS else 0.4
+    axes.hlines(rows, ends[0], ends[4], color=colour, linewidth=1.2 * weight, alpha=max(weight, 0.5))
+    axes.hlines(rows, ends[1], ends[3], color=colour, linewidth=3.2 * weight)
+    return axes.plot(ends[2], rows, "o", color=colour, markersize=5.5 * weight)[0]
+
+
+def histogram(axes: Axes, values: Floats, weights: Floats | None = None, colour: str = BLUE) -> Any:
+    """A histogram whose bins each hold equally many of the possible values, where those are evenly spaced."""
+    distinct = np.unique(values)
+    if len(distinct) > 1:
+        distinct = distinct[np.diff(distinct, prepend=-np.inf) > 1e-9 * np.ptp(distinct)]
+    span = distinct[-1] - distinct[0]
+    step = np.diff(distinct).min() if len(distinct) > 1 else max(1, 1e-6 * abs(distinct[0]))
+    step = max(step, span / 10_000)
+    width = step * max(1, round(span / step / 35))
+    edges = distinct[0] - step / 2 + width * np.arange(math.ceil((span + 0.9 * step) / width) + 1)
+    if (distinct % 1 == 0).all():
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
+    axes.set_yticks([])
+    axes.spines["left"].set_visible(False)
+    return axes.stairs(
+        np.histogram(values, edges, weights=weights)[0], edges, fill=True, color=colour, alpha=0.45
+    )
+
+
+def widen_if_heavy(axes: Axes, values: Floats) -> bool:
+    """Use a logarithmic x axis on both sides of zero if a few values would crowd the rest into a line."""
+    finite = values[np.isfinite(values)]
+    if not finite.size:
+        return False
+    low, high = np.quantile(finite, [0.25, 0.75])
+    if is_heavy := np.ptp(finite) > 200 * ((high - low) or 1):
+        axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(np.median(np.abs(finite)) or 1)))
+        axes.xaxis.get_major_locator().set_params(numticks=8)  # type: ignore[call-arg]
+    return bool(is_heavy)

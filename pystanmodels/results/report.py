@@ -1,0 +1,5 @@
+"""A fit's report."""
+
+from pystanmodels.results.page import Alert, Page, Preformatted, Section
+
+__all__ = ["Alert", "Page", "Preformatted", "Section"]
