@@ -15,12 +15,12 @@ data {
   vector<lower=0>[N] heads;
   vector<lower=0>[N] tails;
   vector<lower=1>[N] coins;
-  
+
   real<lower=0> omega_a, omega_b;
   int<lower=0, upper=1> learns_concentration;
   real<lower=2> fixed_concentration;
   row_vector[4] excess_prior; // on K - 2
-  
+
   // The whitening of logit(omega) and log(K - 2)
   vector[1 + learns_concentration] mode;
   matrix[1 + learns_concentration, 1 + learns_concentration] root;
@@ -43,4 +43,3 @@ model {
   real b = (1 - omega) * (concentration - 2) + 1;
   target += dot_product(coins, lbeta(a + heads, b + tails)) - sum(coins) * lbeta(a, b);
 }
-

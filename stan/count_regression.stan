@@ -20,7 +20,7 @@ data {
   int<lower=0> V;
   vector<lower=1>[V] values; // the distinct counts above zero
   vector<lower=0>[V] frequencies;
-  
+
   // The linear predictor of mu
   int<lower=1> K;
   matrix[N, K] X;
@@ -29,7 +29,7 @@ data {
   vector[offset_rows] offsets;
   int<lower=0> Z_size;
   tuple(vector[Z_size], array[Z_size] int, array[Z_size > 0 ? N + 1 : 0] int) Z;
-  
+
   // The logit of zi
   int<lower=0> zi_K;
   matrix[N, zi_K] zi_X;
@@ -38,7 +38,7 @@ data {
   vector[zi_offset_rows] zi_offsets;
   int<lower=0> zi_Z_size;
   tuple(vector[zi_Z_size], array[zi_Z_size] int, array[zi_Z_size > 0 ? N + 1 : 0] int) zi_Z;
-  
+
   // Priors (include/priors.stanfunctions) and the whitening
   int<lower=K> D;
   matrix[D, 5] priors;
@@ -47,7 +47,7 @@ data {
   int<lower=0, upper=K> H;
   array[H] int<lower=1, upper=K> shrunk;
   matrix[H > 0 ? H + 2 : 0, 7] horseshoe;
-  
+
   // Group effects (include/groups.stanfunctions)
   int<lower=0> Q, T, curvature_size, nesting_size;
   array[T, 3] int<lower=1> terms;
@@ -76,7 +76,7 @@ model {
   target += log_priors(theta, priors) + log_horseshoe(theta[shrunk], shrinkage, horseshoe)
             + log_population(effects, theta, terms);
   vector[N] eta = log_mean(linear_predictor(X, beta, Z, effects, offsets), link);
-  
+
   // Either way, log P(y = 0) = -dispersion * rate.
   real dispersion = 1;
   vector[N] rate;
@@ -96,7 +96,7 @@ model {
   }
   target += dot_product(counts, eta[(zeros + 1) : N])
             - dispersion * dot_product(count_weights, rate[(zeros + 1) : N]);
-  
+
   if (is_inflated || is_hurdle) {
     vector[N] zi_eta = linear_predictor(zi_X, zi_beta, zi_Z, effects, zi_offsets);
     target += -dot_product(count_weights, softplus(zi_eta[(zeros + 1) : N]));
@@ -109,4 +109,3 @@ model {
     }
   }
 }
-

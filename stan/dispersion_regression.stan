@@ -11,25 +11,25 @@ functions {
   #include include/predictor.stanfunctions
   #include include/groups.stanfunctions
   #include include/links.stanfunctions
-  
+
   real student_t_log_likelihood(data vector y, data vector weights, vector mu, real sigma, real nu) {
     return -sum(weights) * (lbeta(0.5 * nu, 0.5) + 0.5 * log(nu) + log(sigma))
            - 0.5 * (nu + 1)
              * dot_product(weights, log(square(y - mu) * inv(nu * square(sigma)) + 1));
   }
-  
+
   real gamma_log_likelihood(data vector log_y, data vector weights, vector log_mu, real shape) {
     vector[rows(log_y)] log_ratio = log_y - log_mu;
     return sum(weights) * (shape * log(shape) - lgamma(shape))
            + shape * dot_product(weights, log_ratio - exp(log_ratio));
   }
-  
+
   real beta_log_likelihood(data vector log_y, data vector log_rest, data vector weights, vector a,
                            vector b, real phi) {
     return sum(weights) * lgamma(phi)
            + dot_product(weights, log_y .* a + log_rest .* b - lgamma(a) - lgamma(b));
   }
-  
+
   /** The log of x (x + 1) ... (x + count - 1). */
   vector log_rising(vector x, data vector count) {
     return lgamma(x + count) - lgamma(x);
@@ -46,7 +46,7 @@ data {
   int<lower=0> V;
   vector<lower=1>[V] values; // the distinct numbers of trials
   vector<lower=0>[V] frequencies;
-  
+
   // The linear predictor
   int<lower=1> K;
   matrix[N, K] X;
@@ -55,7 +55,7 @@ data {
   vector[offset_rows] offsets;
   int<lower=0> Z_size;
   tuple(vector[Z_size], array[Z_size] int, array[Z_size > 0 ? N + 1 : 0] int) Z;
-  
+
   // Priors (include/priors.stanfunctions) and the whitening
   int<lower=K> D;
   matrix[D, 5] priors;
@@ -64,7 +64,7 @@ data {
   int<lower=0, upper=K> H;
   array[H] int<lower=1, upper=K> shrunk;
   matrix[H > 0 ? H + 2 : 0, 7] horseshoe;
-  
+
   // Group effects (include/groups.stanfunctions)
   int<lower=0> Q, T, curvature_size, nesting_size;
   array[T, 3] int<lower=1> terms;
@@ -111,4 +111,3 @@ model {
     }
   }
 }
-

@@ -8,7 +8,7 @@ functions {
   #include include/predictor.stanfunctions
   #include include/groups.stanfunctions
   #include include/links.stanfunctions
-  
+
   /** Move and scale the coefficients' z, for data that are `information` times as precise. */
   vector given_sigma_jacobian(vector z, real information, data vector share, data vector pull) {
     int K = rows(share);
@@ -23,7 +23,7 @@ data {
   vector[N] y;
   vector<lower=0>[N] weights;
   int<lower=1, upper=2> link; // identity, log
-  
+
   // The linear predictor
   int<lower=1> K;
   matrix[N, K] X;
@@ -32,7 +32,7 @@ data {
   vector[offset_rows] offsets;
   int<lower=0> Z_size;
   tuple(vector[Z_size], array[Z_size] int, array[Z_size > 0 ? N + 1 : 0] int) Z;
-  
+
   // Priors (include/priors.stanfunctions) and the whitening
   int<lower=K> D;
   matrix[D, 5] priors;
@@ -41,14 +41,14 @@ data {
   int<lower=0, upper=K> H;
   array[H] int<lower=1, upper=K> shrunk;
   matrix[H > 0 ? H + 2 : 0, 7] horseshoe;
-  
+
   // Group effects (include/groups.stanfunctions)
   int<lower=0> Q, T, curvature_size, nesting_size;
   array[T, 3] int<lower=1> terms;
   matrix[Q, 1 + D] pulls;
   vector[curvature_size] curvature;
   tuple(vector[nesting_size], array[nesting_size] int, array[Q + 1] int) nesting;
-  
+
   // The whitening holds at one sigma. These carry it to the others.
   real<lower=0> reference_sigma;
   vector<lower=0, upper=1>[K] data_share; // of the precision of each z
@@ -82,4 +82,3 @@ model {
   target += -observations * log(sigma)
             - 0.5 * dot_product(weights, square(y - eta)) / square(sigma);
 }
-

@@ -14,7 +14,7 @@ data {
   vector<lower=0>[success_rows] successes;
   vector<lower=0>[failure_rows] failures;
   int<lower=3, upper=5> link; // logit, probit, cloglog
-  
+
   // The linear predictor
   int<lower=1> K;
   matrix[N, K] X;
@@ -23,7 +23,7 @@ data {
   vector[offset_rows] offsets;
   int<lower=0> Z_size;
   tuple(vector[Z_size], array[Z_size] int, array[Z_size > 0 ? N + 1 : 0] int) Z;
-  
+
   // Priors (include/priors.stanfunctions) and the whitening
   int<lower=K> D;
   matrix[D, 5] priors;
@@ -32,7 +32,7 @@ data {
   int<lower=0, upper=K> H;
   array[H] int<lower=1, upper=K> shrunk;
   matrix[H > 0 ? H + 2 : 0, 7] horseshoe;
-  
+
   // Group effects (include/groups.stanfunctions)
   int<lower=0> Q, T, curvature_size, nesting_size;
   array[T, 3] int<lower=1> terms;
@@ -57,4 +57,3 @@ model {
   vector[N] eta = linear_predictor(X, beta, Z, effects, offsets);
   target += binomial_log_likelihood(successes, failures, eta, link);
 }
-

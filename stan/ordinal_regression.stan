@@ -8,7 +8,7 @@ functions {
   #include include/predictor.stanfunctions
   #include include/groups.stanfunctions
   #include include/links.stanfunctions
-  
+
   /** log(F(above) - F(below)), as F(above) S(below) - F(below) S(above): exact in both tails. */
   vector log_between(real below, real above, vector eta, int link) {
     vector[rows(eta)] result = log_success(above - eta, link) + log_failure(below - eta, link);
@@ -28,7 +28,7 @@ data {
   vector<lower=0>[N] weights;
   int<lower=3, upper=5> link; // logit, probit, cloglog
   row_vector[4] threshold_prior;
-  
+
   // The linear predictor
   int<lower=1> K;
   matrix[N, K] X;
@@ -37,7 +37,7 @@ data {
   vector[offset_rows] offsets;
   int<lower=0> Z_size;
   tuple(vector[Z_size], array[Z_size] int, array[Z_size > 0 ? N + 1 : 0] int) Z;
-  
+
   // Priors (include/priors.stanfunctions) and the whitening
   int<lower=K> D;
   matrix[D, 5] priors;
@@ -46,7 +46,7 @@ data {
   int<lower=0, upper=K> H;
   array[H] int<lower=1, upper=K> shrunk;
   matrix[H > 0 ? H + 2 : 0, 7] horseshoe;
-  
+
   // Group effects (include/groups.stanfunctions)
   int<lower=0> Q, T, curvature_size, nesting_size;
   array[T, 3] int<lower=1> terms;
@@ -87,4 +87,3 @@ model {
     }
   }
 }
-

@@ -20,7 +20,7 @@ data {
   vector<lower=0>[success_rows] successes;
   vector<lower=0>[failure_rows] failures;
   int<lower=3, upper=5> link; // logit, probit, cloglog
-  
+
   // The linear predictor of p
   int<lower=1> K;
   matrix[N, K] X;
@@ -29,7 +29,7 @@ data {
   vector[offset_rows] offsets;
   int<lower=0> Z_size;
   tuple(vector[Z_size], array[Z_size] int, array[Z_size > 0 ? N + 1 : 0] int) Z;
-  
+
   // The logit of zi
   int<lower=1> zi_K;
   matrix[N, zi_K] zi_X;
@@ -38,7 +38,7 @@ data {
   vector[zi_offset_rows] zi_offsets;
   int<lower=0> zi_Z_size;
   tuple(vector[zi_Z_size], array[zi_Z_size] int, array[zi_Z_size > 0 ? N + 1 : 0] int) zi_Z;
-  
+
   // Priors (include/priors.stanfunctions) and the whitening
   int<lower=K> D;
   matrix[D, 5] priors;
@@ -47,7 +47,7 @@ data {
   int<lower=0, upper=K> H;
   array[H] int<lower=1, upper=K> shrunk;
   matrix[H > 0 ? H + 2 : 0, 7] horseshoe;
-  
+
   // Group effects (include/groups.stanfunctions)
   int<lower=0> Q, T, curvature_size, nesting_size;
   array[T, 3] int<lower=1> terms;
@@ -72,11 +72,10 @@ model {
             + log_population(effects, theta, terms);
   vector[N] eta = linear_predictor(X, beta, Z, effects, offsets);
   vector[N] zi_eta = linear_predictor(zi_X, zi_beta, zi_Z, effects, zi_offsets);
-  
+
   vector[zeros] log_no_success = zero_trials .* log_failure(eta[1 : zeros], link);
   target += dot_product(weights[1 : zeros], log_inflated_zero(zi_eta[1 : zeros], log_no_success));
-  
+
   target += -dot_product(weights[(zeros + 1) : N], softplus(zi_eta[(zeros + 1) : N]));
   target += binomial_log_likelihood(successes, failures, eta[(zeros + 1) : N], link);
 }
-
