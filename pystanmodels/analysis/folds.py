@@ -1,0 +1,76 @@
+"""Which observations each fold of a cross-validation leaves out."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pystanmodels.arrays import Floats, Ints
+from pystanmodels.errors import DataError, ModelError
+from pystanmodels.formula.columns import listed
+
+
+@dataclass(frozen=True)
+class Fold:
+    rows: Ints  # positions in the table
+    counts: Floats  # how many of each row's observations
+
+
+def column_codes(data: pd.DataFrame, column: Any, argument: str) -> Ints:
+    """The rank of each row's value, for a column's name or for the values themselves."""
+    if isinstance(column, str):
+        if column not in data.columns:
+            raise DataError(
+                f"{argument}={column!r} is not among the columns that the model keeps, {listed(list(data))}. "
+                f"For another column, pass its values: {argument}=table[{column!r}]."
+            )
+        column = data[column]
+    elif isinstance(column, pd.Series) and not column.index.equals(data.index):
+        if not (column.index.is_unique and data.index.isin(column.index).all()):
+            raise DataError(
+                f"The index of {argument} does not match the fitted rows. Take it from their table."
+            )
+        column = column.loc[data.index]
+    if np.shape(column) != (len(data),):
+        raise DataError(
+            f"{argument} must be a column's name, or one value for each of the {len(data):,} rows."
+        )
+    codes = pd.factorize(pd.Series(column), sort=True)[0]
+    if (codes < 0).any():
+        raise DataError(f"{argument} has no value in row {data.index[codes < 0].tolist()[0]!r}. Fill it in.")
+    return codes
+
+
+def split_rows(weights: Floats, folds: int, strata: Ints, rng: np.random.Generator) -> list[Fold]:
+    """Deal single rows out in the order of their strata. A heavier row's observations each fall at random."""
+    _check_count(folds, weights.sum(), "observations")
+    single, heavy = np.flatnonzero(weights == 1), np.flatnonzero(weights > 1)
+    single = single[np.lexsort((rng.random(len(single)), strata[single]))]
+    shares = rng.multinomial(weights[heavy].astype(np.int64), np.full(folds, 1 / folds))
+    found = []
+    for fold, counts in enumerate(shares.T):
+        own = single[fold::folds]
+        found.append(
+            Fold(np.append(own, heavy[counts > 0]), np.append(np.ones(len(own)), counts[counts > 0]))
+        )
+    return [fold for fold in found if len(fold.rows)]
+
+
+def split_groups(weights: Floats, folds: int, groups: Ints, rng: np.random.Generator) -> list[Fold]:
+    """Each group joins the smallest fold so far, from the largest group down."""
+    sizes = np.bincount(groups, weights)
+    _check_count(folds, np.count_nonzero(sizes), "groups")
+    totals, homes = np.zeros(folds), np.empty(len(sizes), dtype=int)
+    for group in np.lexsort((rng.random(len(sizes)), -sizes)):
+        homes[group] = totals.argmin()
+        totals[homes[group]] += sizes[group]
+    members = [np.flatnonzero((homes[groups] == fold) & (weights > 0)) for fold in range(folds)]
+    return [Fold(rows, weights[rows]) for rows in members]
+
+
+def _check_count(folds: int, most: float, units: str) -> None:
+    if not isinstance(folds, int | np.integer) or not 2 <= folds <= most:
+        raise ModelError(
+            f"folds must be a whole number from 2 to the number of {units}, {most:,.0f}, but is {folds!r}."
+        )
