@@ -40,7 +40,7 @@ def _value(name: str, value: Any) -> Iterator[bytes]:
     elif _holds_tuples(value):
         yield b"[" + b",".join(b"".join(_value(name, part)) for part in value) + b"]"
     else:
-        yield from _array(_as_numbers(name, value))
+        yield from _array(as_numbers(name, value))
 
 
 def _holds_tuples(value: Any) -> bool:
@@ -49,7 +49,7 @@ def _holds_tuples(value: Any) -> bool:
     )
 
 
-def _as_numbers(name: str, value: Any) -> NDArray[Any]:
+def as_numbers(name: str, value: Any) -> NDArray[Any]:
     try:
         array = np.asarray(value)
         if array.dtype == object:
