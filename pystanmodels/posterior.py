@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -109,3 +109,8 @@ class Posterior:
         start = self._starts[variable.name]
         columns = self.values[..., start : start + math.prod(variable.shape)]
         return columns.reshape(*self.values.shape[:2], *variable.shape)
+
+
+def side_by_side(arrays: Iterable[Floats]) -> Floats:
+    """Variables of shape (chain, draw, ...) as one array of (chain, draw, parameter)."""
+    return np.concatenate([array.reshape(*array.shape[:2], -1) for array in arrays], axis=-1)
