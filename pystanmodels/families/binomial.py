@@ -14,6 +14,7 @@ from pystanmodels.families.supports import BINARY, COUNT
 def logistic_data(y: Floats, trials: Any, weights: Floats) -> dict[str, Any]:
     failures = (1 if trials is None else trials) - y
     return {
+        "grain": 0,
         "success_rows": np.count_nonzero(y),
         "failure_rows": np.count_nonzero(failures),
         "successes": (weights * y)[y > 0],

@@ -79,6 +79,7 @@ def _count_program(base: Family, zero_part: str) -> dict[str, Any]:
 def _inflated_binomial_data(y: Floats, trials: Floats, weights: Floats) -> dict[str, Any]:
     zeros = np.count_nonzero(y == 0)
     counted = logistic_data(y[zeros:], trials[zeros:], weights[zeros:])
+    del counted["grain"]
     return {"zeros": zeros, "zero_trials": trials[:zeros], "weights": weights, **counted}
 
 

@@ -17,19 +17,21 @@ class Plan:
     """What a model knows about sampling its program."""
 
     is_whitened: bool = False  # whether the parameters are close to standard normal
+    first_delta: float = 0.8  # the acceptance rate to aim for in the first run
     dimensions: int | None = None
     centre: Mapping[str, Any] = field(default_factory=dict)  # parameter values near the mode
     keep: Collection[str] | None = None  # the variables to read
     digits: int | None = None  # significant figures in Stan's output
+    threaded_data: Mapping[str, Any] | None = None  # what to change so that threads share a chain's work
 
 
 def ladder(plan: Plan, options: Mapping[str, Any]) -> list[dict[str, Any]]:
     """The settings to try in turn. The user's options override each."""
     is_small = plan.dimensions is not None and plan.dimensions <= _DENSE_DIMENSIONS
     full = {"iter_warmup": 1000, "metric": "dense_e" if is_small else "diag_e"}
-    first = {"iter_warmup": 100, "metric": "unit_e", "max_treedepth": 7}
+    short = {"iter_warmup": 100, "metric": "unit_e", "max_treedepth": 7, "adapt_delta": plan.first_delta}
     steps: list[dict[str, Any]] = [
-        {**(first if plan.is_whitened and "metric" not in options else full), "adapt_delta": 0.8},
+        short if plan.is_whitened and "metric" not in options else {**full, "adapt_delta": 0.8},
         {**full, "adapt_delta": 0.95},
         {**full, "metric": "diag_e", "adapt_delta": 0.995, "max_treedepth": 12, "thin": 3},
     ]

@@ -210,7 +210,7 @@ class Regression(StanModel):
         return model
 
     def _plan(self) -> Plan:
-        return sampling_plan(self._stan_data)
+        return sampling_plan(self._stan_data, self._moments[0].count)
 
     def _label(self, variables: Mapping[str, Floats], rng: np.random.Generator) -> Posterior:
         return reporting.report(self.layout, self.priors, variables)
