@@ -1,0 +1,6 @@
+"""Three worked studies. `run` writes one's report; the modules `wine`, `coins` and `home_runs` have its steps."""
+
+from pystanmodels.studies import coins, home_runs, metropolis, samplers, wine
+from pystanmodels.studies.running import NAMES, StudyResult, run
+
+__all__ = ["NAMES", "StudyResult", "coins", "home_runs", "metropolis", "run", "samplers", "wine"]

@@ -1,0 +1,123 @@
+"""The few figures that the studies need and a `Fit` does not draw."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from pystanmodels.analysis.sensitivity import PriorSweep
+from pystanmodels.results.checks import PredictiveCheck
+from pystanmodels.results.fit import Fit
+from pystanmodels.results.plots import canvas
+from pystanmodels.results.plots.canvas import Figure
+from pystanmodels.studies import home_runs
+
+_TRACE_POINTS = 500
+_ECDF_SHARES = np.linspace(0, 1, 401)
+
+
+def traces(fits: Mapping[str, Fit], parameters: Sequence[str]) -> Figure:
+    """A row for each sampler, with its chains' kept draws of each parameter, and its verdict."""
+    width = len(parameters)
+    figure, grid = canvas.panels(len(fits) * width, size=(8.4 / width, 1.35), columns=width)
+    for row, (name, fit) in enumerate(fits.items()):
+        checks, draws = fit.diagnose(), fit.draws()
+        own = grid[row * width : (row + 1) * width]
+        for axes, parameter in zip(own, parameters, strict=True):
+            chains = draws[parameter].unstack("chain")
+            axes.set_prop_cycle(color=canvas.COLOURS)
+            axes.plot(chains.iloc[:: max(1, len(chains) // _TRACE_POINTS)], linewidth=0.7, alpha=0.85)
+            axes.set_ylabel(canvas.plain(parameter, 18))
+        verdict = "passed" if checks.ok else "FAILED"
+        own[0].set_title(
+            canvas.plain(f"{name}: {verdict}, R-hat {checks.max_r_hat:.3f}"),
+            loc="left",
+            fontsize=9,
+            color=canvas.INK if checks.ok else canvas.ORANGE,
+        )
+    for axes in grid[-width:]:
+        axes.set_xlabel("draw after warm-up")
+    canvas.heading(figure, "Traces by sampler, a colour for each chain")
+    return figure
+
+
+def histograms(draws: pd.DataFrame, heading: str) -> Figure:
+    """A histogram of each column."""
+    figure, grid = canvas.titled_panels(list(draws.columns))
+    for axes, (_, values) in zip(grid, draws.items(), strict=True):
+        canvas.histogram(axes, values.to_numpy(float))
+    canvas.heading(figure, heading)
+    return figure
+
+
+def home_effects(fit: Fit) -> Figure:
+    """Each player's intervals of alpha and lambda."""
+    draws = home_runs.draws(fit)
+    figure, grid = canvas.row_panels(home_runs.players(fit), 2, width=4)
+    for axes, (parameter, part) in zip(
+        grid, {"alpha": "potential", "lambda": "ability"}.items(), strict=True
+    ):
+        axes.axvline(0, color=canvas.GREY, linewidth=0.8)
+        canvas.intervals(axes, canvas.quantiles(draws[parameter].to_numpy().T, 0.95))
+        axes.set_xlabel(f"{parameter}: change in the log odds of {part}")
+    canvas.heading(figure, "The effect of playing at home: medians, 50% and 95% intervals")
+    return figure
+
+
+def venue_ecdfs(fit: Fit, player: str) -> Figure:
+    """A player's posterior ECDFs, away and at home, of potential and of expected home runs given potential."""
+    figure, grid = canvas.panels(2, size=(4, 2.6), sharey=True)
+    labels = ("potential", f"expected home runs in {home_runs.AT_BATS} at-bats, given potential")
+    for axes, label, draws in zip(grid, labels, home_runs.by_venue(fit, player).values(), strict=True):
+        axes.set_prop_cycle(color=canvas.COLOURS)
+        lines = axes.plot(draws.quantile(_ECDF_SHARES).to_numpy(), _ECDF_SHARES)
+        axes.set_xlabel(label)
+    grid[0].set_ylabel("cumulative probability")
+    canvas.heading(figure, player)
+    canvas.legend(figure, dict(zip(draws.columns, lines, strict=True)))
+    return figure
+
+
+def pooling(separate: Fit, pooled: Fit) -> Figure:
+    """Each player's expected home runs, away and at home, with the players apart and pooled."""
+    players = home_runs.players(separate)
+    figure, grid = canvas.row_panels(players, 2, width=4)
+    grid[1].sharex(grid[0])
+    styles = {"players apart": (separate, -0.17, canvas.GREY), "players pooled": (pooled, 0.17, canvas.BLUE)}
+    handles = {}
+    for home, axes in enumerate(grid):
+        new = pd.DataFrame({"batter_name": players, "home": home, "n": home_runs.AT_BATS})
+        for name, (fit, shift, colour) in styles.items():
+            ends = canvas.quantiles(fit.predict_draws(new).T, 0.95)
+            handles[name] = canvas.intervals(axes, ends, shift=shift, colour=colour)
+        axes.set_xlabel("at home" if home else "away")
+    canvas.heading(
+        figure, f"Expected home runs in {home_runs.AT_BATS} at-bats: medians, 50% and 95% intervals"
+    )
+    canvas.legend(figure, handles)
+    return figure
+
+
+def sweep(swept: PriorSweep) -> Figure:
+    """Each parameter's mean and 95% interval under each prior."""
+    by_parameter = swept.summary().groupby("parameter", sort=False)
+    figure, grid = canvas.titled_panels([str(name) for name, _ in by_parameter])
+    for axes, (_, own) in zip(grid, by_parameter, strict=True):
+        places = np.arange(len(own))
+        axes.axhline(0, color=canvas.GREY, linewidth=0.8)
+        axes.vlines(places, own["lower"], own["upper"], color=canvas.BLUE)
+        axes.plot(places, own["mean"], "o", color=canvas.BLUE, markersize=4)
+        axes.set_xticks(places, list(own["prior"]), fontsize=7, rotation=40)
+    canvas.heading(figure, "Posterior means and 95% intervals, by prior")
+    return figure
+
+
+def shares(check: PredictiveCheck) -> Figure:
+    """Each coin's observed share of heads, on the intervals of its replicates."""
+    figure, (axes,) = canvas.row_panels([f"coin {name}" for name in check.observed.index])
+    replicated = canvas.intervals(axes, canvas.quantiles(check.replicated.to_numpy().T, 0.95))
+    (observed,) = axes.plot(check.observed, range(len(check.observed)), "x", color=canvas.ORANGE)
+    axes.set_xlabel("share of heads")
+    canvas.heading(figure, check.title)
+    canvas.legend(figure, {"replicates: median, 50% and 95% intervals": replicated, "observed": observed})
+    return figure
