@@ -8,9 +8,11 @@ from typing import Any
 
 import matplotlib.figure
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from pystanmodels.analysis.summaries import check_prob
 from pystanmodels.arrays import Floats
 
 # Okabe and Ito's colours, which stay distinct for colour-blind readers.
@@ -70,10 +72,12 @@ def titled_panels(titles: Sequence[str], **shared: Any) -> tuple[Figure, list[Ax
     return figure, grid
 
 
-def row_panels(labels: Sequence[Any], count: int = 1, *, width: float = 7) -> tuple[Figure, list[Axes]]:
-    """Panels with a line for each label, from the top down. Too many labels to read are left out."""
+def row_panels(
+    labels: Sequence[Any], count: int = 1, *, width: float = 7, lines: float = 1
+) -> tuple[Figure, list[Axes]]:
+    """Panels with room for `lines` lines by each label, from the top down. Too many labels to read are left out."""
     is_labelled = len(labels) <= MAX_LABELLED_ROWS
-    height = 1.1 + 0.24 * max(len(labels), 4) if is_labelled else 5
+    height = 1.1 + (0.12 + 0.12 * lines) * max(len(labels), 4) if is_labelled else 5
     figure, grid = panels(count, size=(width, height), columns=3, sharey=True)
     names = [plain(name if len(name) <= 60 else f"{name[:28]}…{name[-30:]}") for name in map(str, labels)]
     grid[0].set_yticks(*((range(len(labels)), names) if is_labelled else ([],)))
@@ -113,17 +117,36 @@ def legend(figure: Figure, entries: dict[str, Any], title: str | None = None) ->
 
 def quantiles(draws: Floats, prob: float) -> Floats:
     """From (rows, draws) to (5, rows): the median between the ends of the 50% interval and of a wider one."""
+    check_prob(prob)
     inner = min(prob, 0.5)
     shares = 0.5 + np.array([-prob, -inner, 0, inner, prob]) / 2
     return np.quantile(draws, shares, axis=1, method="inverted_cdf")
 
 
-def intervals(axes: Axes, ends: Floats, *, shift: float = 0, colour: str = BLUE) -> Any:
+def interval_name(prob: float) -> str:
+    return f"Median, {'50% and ' * (prob > 0.5)}{100 * prob:g}% intervals"
+
+
+def row_names(index: pd.Index) -> list[str]:
+    """Labels that make sense by themselves: a bare number gets its column's name."""
+    levels = index.to_frame(index=False)
+    parts = [
+        [f"{name} {value}" if column.dtype.kind in "biuf" else str(value) for value in column]
+        for name, column in levels.items()
+    ]
+    return [", ".join(row) for row in zip(*parts, strict=True)]
+
+
+def marker_size(rows: int) -> float:
+    return 5.5 if rows <= MAX_LABELLED_ROWS else 2.2
+
+
+def intervals(axes: Axes, ends: Floats) -> Any:
     """Draw `quantiles` as a thin line, a thick line and a dot on each row. Returns a handle for a legend."""
-    rows, weight = np.arange(ends.shape[1]) + shift, 1 if ends.shape[1] <= MAX_LABELLED_ROWS else 0.4
-    axes.hlines(rows, ends[0], ends[4], color=colour, linewidth=1.2 * weight, alpha=max(weight, 0.5))
-    axes.hlines(rows, ends[1], ends[3], color=colour, linewidth=3.2 * weight)
-    return axes.plot(ends[2], rows, "o", color=colour, markersize=5.5 * weight)[0]
+    rows, size = np.arange(ends.shape[1]), marker_size(ends.shape[1])
+    axes.hlines(rows, ends[0], ends[4], color=BLUE, linewidth=size / 4.5, alpha=0.7)
+    axes.hlines(rows, ends[1], ends[3], color=BLUE, linewidth=size / 1.8)
+    return axes.plot(ends[2], rows, "o", color=BLUE, markersize=size)[0]
 
 
 def histogram(axes: Axes, values: Floats, weights: Floats | None = None, colour: str = BLUE) -> Any:
@@ -145,13 +168,19 @@ def histogram(axes: Axes, values: Floats, weights: Floats | None = None, colour:
     )
 
 
-def widen_if_heavy(axes: Axes, values: Floats) -> bool:
-    """Use a logarithmic x axis on both sides of zero if a few values would crowd the rest into a line."""
-    finite = values[np.isfinite(values)]
-    if not finite.size:
+def is_heavy_tailed(values: Floats) -> bool:
+    """Whether a few values would crowd the rest into a line."""
+    if not (finite := values[np.isfinite(values)]).size:
         return False
-    low, high = np.quantile(finite, [0.25, 0.75])
-    if is_heavy := np.ptp(finite) > 200 * ((high - low) or 1):
-        axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(np.median(np.abs(finite)) or 1)))
-        axes.xaxis.get_major_locator().set_params(numticks=8)  # type: ignore[call-arg]
-    return bool(is_heavy)
+    lowest, low, high, highest = np.quantile(finite, [0.005, 0.25, 0.75, 0.995])
+    return bool(highest - lowest > 50 * ((high - low) or 1))
+
+
+def widen_if_heavy(axes: Axes, values: Floats) -> bool:
+    """Give heavy-tailed values an x axis that is logarithmic on both sides of zero."""
+    if not is_heavy_tailed(values):
+        return False
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(np.quantile(sizes, 0.1))))
+    axes.locator_params("x", numticks=8)
+    return True
