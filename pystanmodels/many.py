@@ -56,7 +56,7 @@ class Fits(Mapping[Any, Fit]):
         return len(self._fits)
 
     def __repr__(self) -> str:
-        passed = sum(fit.diagnose().ok for fit in self.values())
+        passed = sum(fit._checks().ok for fit in self.values())
         counts = f"{passed:,} passed their checks, {len(self) - passed:,} failed them"
         heading = (
             f"{len(self._names):,} models, seed {self.seed}: {counts}, {len(self.failures):,} gave no fit."
@@ -66,12 +66,12 @@ class Fits(Mapping[Any, Fit]):
     def summary(self, prob: float = 0.95, *, effects: bool = False) -> pd.DataFrame:
         """`Fit.summary` of every fit, by name and `parameter`, with `ok` for whether it passed its checks."""
         tables = [
-            fit.summary(prob, effects=effects).assign(ok=fit.diagnose().ok) for fit in self._fits.values()
+            fit.summary(prob, effects=effects).assign(ok=fit._checks().ok) for fit in self._fits.values()
         ]
         return pd.concat(tables, keys=self._index(list(self)), names=[*self._by, "parameter"])
 
     def diagnose(self) -> pd.DataFrame:
-        """A row for every model: `ok`, its worst diagnostics, its `notes`, and the `error` if it gave no fit."""
+        """A row for every model: `ok`, its worst diagnostics, its `notes`, and any `error`."""
         rows = []
         for name in self._names:
             if name in self.failures:
@@ -146,6 +146,8 @@ def fit_many(
     )
     fits = Fits(dict(zip(inputs, results, strict=True)), keys, seed)
     _report_failures(fits)
+    if build:
+        _report_baselines(fits)
     return fits
 
 
@@ -169,7 +171,7 @@ def _groups(frame: pd.DataFrame, by: list[str], *, keep_keys: bool) -> dict[Hash
     for name, gap in gaps.items():
         columns.refuse_rows(gap, selected[name], "It names the group: fill it in, or remove the row.")
     # Within a group these columns are constant, so `y ~ .` must not take them.
-    grouped = (frame if keep_keys else frame.drop(columns=by)).groupby([selected[name].array for name in by])
+    grouped = (frame if keep_keys else frame.drop(columns=by)).groupby(list(selected.values()))
     return {key if by[1:] else key[0]: rows for key, rows in grouped}
 
 
@@ -198,6 +200,26 @@ def _report_failures(fits: Fits) -> None:
         f"{len(fits.failures):,} of {len(fits) + len(fits.failures):,} models gave no fit; see .failures."
     )
     warnings.warn("\n".join([heading, *_failure_lines(fits.failures)]), skip_file_prefixes=(_PACKAGE,))
+
+
+def _report_baselines(fits: Fits) -> None:
+    """A group that lacks a level may code the factor differently, under the same labels."""
+    baselines: dict[str, dict[Any, list[Any]]] = {}
+    for name, fit in fits.items():
+        codings = fit.model.design.codings if isinstance(fit.model, Regression) else {}
+        for factor, coding in codings.items():
+            if coding.levels:
+                is_plain = coding.contrast.name == "Treatment"
+                baseline = (coding.contrast.reference or coding.levels[0]) if is_plain else coding.levels
+                baselines.setdefault(factor, {}).setdefault(baseline, []).append(name)
+    for factor, groups in baselines.items():
+        if len(groups) > 1:
+            found = "; ".join(f"{level!r} in {columns.listed(names)}" for level, names in groups.items())
+            warnings.warn(
+                f"The groups measure {factor} from different levels, so its coefficients and the intercept "
+                f"do not compare across them: {found}. Choose a reference level that every group has.",
+                skip_file_prefixes=(_PACKAGE,),
+            )
 
 
 def _failure_lines(failures: Mapping[Any, Failure]) -> list[str]:

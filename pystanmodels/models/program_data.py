@@ -69,7 +69,7 @@ def _array(name: str, value: Any, kind: str, dimensions: int) -> Any:
         return array.astype(float)
     if (bad := ~(np.abs(array) < _INTEGER_LIMIT) | (array != np.floor(array))).any():
         raise DataError(
-            f"{name} is declared int, but holds {array[bad][0]}. Give whole numbers below {_INTEGER_LIMIT:,}, "
+            f"{name} is declared int, but holds {array[bad][0]}. Give whole numbers below 2^31, "
             "or declare it real."
         )
     return array.astype(np.int64)

@@ -30,7 +30,7 @@ def as_netcdf(tree: "DataTree") -> memoryview:
 
 def read_array(group: h5py.Group, name: str) -> NDArray[Any]:
     """The numbers or booleans of a variable."""
-    variable = group[_without_nul(name)]
+    variable = group[_allowed(name)]
     return variable[()].astype(bool) if "dtype" in variable.attrs else variable[()]
 
 
@@ -40,9 +40,9 @@ def _write_group(group: h5py.Group, dataset: Any) -> None:
     for name, size in dataset.sizes.items():
         if name in dataset.coords:
             scales[name] = _write_array(group, name, dataset[name].values)
-            scales[name].make_scale(_without_nul(name))
+            scales[name].make_scale(_allowed(name))
         else:
-            scales[name] = group.create_dataset(name, (size,), "f4", track_order=True)
+            scales[name] = group.create_dataset(_allowed(name), (size,), "f4", track_order=True)
             scales[name].make_scale(f"{_BARE_DIMENSION}{size:10}")
     for name, variable in dataset.variables.items():
         if name not in scales:
@@ -54,9 +54,9 @@ def _write_group(group: h5py.Group, dataset: Any) -> None:
 def _write_array(group: h5py.Group, name: str, values: NDArray[Any]) -> h5py.Dataset:
     is_boolean = values.dtype == bool
     if values.dtype.kind in "OUT":
-        values = np.array([_without_nul(text) for text in values.tolist()], dtype=h5py.string_dtype())
+        values = np.array([_allowed(text) for text in values.tolist()], dtype=h5py.string_dtype())
     data = values.astype(np.int8) if is_boolean else values
-    written = group.create_dataset(_without_nul(name), data=data, track_order=True)
+    written = group.create_dataset(_allowed(name), data=data, track_order=True)
     if is_boolean:
         written.attrs["dtype"] = "bool"  # xarray's convention, as netCDF has no booleans
     return written
@@ -64,8 +64,9 @@ def _write_array(group: h5py.Group, name: str, values: NDArray[Any]) -> h5py.Dat
 
 def _set_attributes(target: h5py.Group, attributes: dict[Any, Any]) -> None:
     for name, value in attributes.items():
-        target.attrs[name] = _without_nul(value) if isinstance(value, str) else value
+        target.attrs[name] = _allowed(value) if isinstance(value, str) else value
 
 
-def _without_nul(text: str) -> str:
-    return text.replace("\0", "\N{SYMBOL FOR NULL}")
+def _allowed(text: str) -> str:
+    """HDF5 ends text at a NUL, and takes the name "." for the group itself."""
+    return "\N{ONE DOT LEADER}" if text == "." else text.replace("\0", "\N{SYMBOL FOR NULL}")

@@ -4,6 +4,7 @@ import contextlib
 import json
 import platform
 import zlib
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
@@ -16,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 import pystanmodels
-from pystanmodels.analysis.diagnostics import diagnose
+from pystanmodels.analysis.diagnostics import Diagnosis, diagnose
 from pystanmodels.contracts import Model
 from pystanmodels.engine.toolchain import find_toolchain
 from pystanmodels.errors import PyStanModelsError, StorageError, ToolchainError
@@ -44,12 +45,17 @@ class Saved:
     posterior: Posterior
 
 
-def save(model: Model, posterior: Posterior, path: str | PathLike[str]) -> Path:
+def save(
+    model: Model, posterior: Posterior, path: str | PathLike[str], checks: Diagnosis | None = None
+) -> Path:
     """Write the file in one step, so that a failure leaves any earlier file as it was."""
     import xarray as xr
 
     from pystanmodels.results.idata import as_datatree, tree_name
 
+    names = Counter(tree_name(variable.name) for variable in posterior.variables)
+    if (commonest := names.most_common(1)[0])[1] > 1:
+        raise StorageError(f"Two parameters would be saved as {commonest[0]!r}. Rename one of their columns.")
     description, cells = _describe(model)
     description["posterior"] = {
         "variables": [{**vars(one), "stored_as": tree_name(one.name)} for one in posterior.variables],
@@ -66,7 +72,7 @@ def save(model: Model, posterior: Posterior, path: str | PathLike[str]) -> Path:
     extra: dict[str, Any] = {}
     if posterior.unconstrained is not None:
         extra["unconstrained"] = (("chain", "draw", "coordinate"), posterior.unconstrained)
-    checks, tree = diagnose(posterior), as_datatree(model, posterior, pointwise=False)
+    checks, tree = checks or diagnose(posterior), as_datatree(model, posterior, pointwise=False)
     figures = {name: ("parameter", values) for name, values in vars(checks.by_parameter).items()}
     verdict = {"ok": int(checks.ok), "verdict": str(checks)}
     tree["diagnostics"] = xr.DataTree(xr.Dataset(figures, {"parameter": posterior.labels}, verdict))
@@ -78,7 +84,7 @@ def save(model: Model, posterior: Posterior, path: str | PathLike[str]) -> Path:
 def read(path: str | PathLike[str]) -> Saved:
     """What `save` wrote. Only numbers, JSON and Arrow cells are read, so nothing in the file is run."""
     try:
-        stream = Path(path).expanduser().open("rb")  # noqa: SIM115 (closed below)
+        stream = Path(path).expanduser().open("rb")
     except OSError as error:
         raise StorageError(f"Cannot read {path}: {error.strerror}.") from error
     with stream:

@@ -14,7 +14,7 @@ def pack(frame: pd.DataFrame) -> tuple[dict[str, Any], pa.Buffer]:
     """A description in plain JSON values, and the cells as a series of Arrow streams."""
     index, stream = frame.index, pa.BufferOutputStream()
     span = [index.start, index.stop, index.step] if isinstance(index, pd.RangeIndex) else None
-    levels = [] if span else [index.get_level_values(level).to_series() for level in range(index.nlevels)]
+    levels = [] if span else [_as_series(index.get_level_values(level)) for level in range(index.nlevels)]
     layout = {
         "columns": list(frame.columns),
         "index": [name if isinstance(name, str | int | None) else str(name) for name in index.names],
@@ -44,7 +44,7 @@ def _write(columns: Sequence[pd.Series], stream: pa.BufferOutputStream) -> list[
     with pa.ipc.new_stream(stream, table.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as writer:
         writer.write(table)
     return [
-        {"ordered": column.cat.ordered, "categories": _write([column.cat.categories.to_series()], stream)}
+        {"ordered": column.cat.ordered, "categories": _write([_as_series(column.cat.categories)], stream)}
         if isinstance(column.dtype, pd.CategoricalDtype)
         else {"object": column.dtype == object}
         for column in columns
@@ -62,6 +62,10 @@ def _read(types: Sequence[dict[str, Any]], stream: pa.BufferReader) -> list[pd.S
         else:
             columns.append(column.astype(object) if kind["object"] else column)
     return columns
+
+
+def _as_series(values: pd.Index) -> pd.Series:
+    return pd.Series(values, dtype=values.dtype)
 
 
 def _as_index(values: pd.Series) -> pd.Index:
