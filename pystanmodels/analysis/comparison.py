@@ -80,8 +80,8 @@ def _doubts(result: Elpd) -> list[str]:
 def _mismatch(first: Elpd, second: Elpd) -> str | None:
     if not first.pointwise.index.equals(second.pointwise.index):
         return (
-            f"their rows differ in number ({len(first.pointwise):,} and {len(second.pointwise):,}), labels or "
-            "order. Fit both to one table, with the incomplete rows dropped beforehand."
+            f"their rows differ in number ({len(first.pointwise):,} and {len(second.pointwise):,}), labels "
+            "or order. Fit both to one table, with the incomplete rows dropped beforehand."
         )
     if (first.response.kind == "continuous") != (second.response.kind == "continuous"):
         return (

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pystanmodels.analysis.blocks import map_blocks
 from pystanmodels.analysis.convergence import ess_mean
+from pystanmodels.analysis.diagnostics import diagnose
 from pystanmodels.analysis.elpd import Elpd
 from pystanmodels.analysis.folds import Fold, column_codes, split_groups, split_rows
 from pystanmodels.analysis.importance import log_sum_exp, pareto_limit, smooth_sorted
@@ -20,6 +21,8 @@ from pystanmodels.errors import ModelError
 from pystanmodels.posterior import Posterior
 
 __all__ = ["Elpd", "kfold", "loo"]
+
+_FAILED_FIT = "The fit failed its checks, so the estimate cannot be trusted. See diagnose()."
 
 
 def loo(model: Model, posterior: Posterior) -> Elpd:
@@ -45,6 +48,7 @@ def loo(model: Model, posterior: Posterior) -> Elpd:
         response=model.response,
         observed=observed,
         k_limit=pareto_limit(cases.draws),
+        problems=() if diagnose(posterior).ok else (_FAILED_FIT,),
     )
 
 

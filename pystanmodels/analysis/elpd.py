@@ -80,8 +80,9 @@ class Elpd:
         lines = [
             f"Predictive accuracy for {self.response.name} by {self.method}, on {count:,.0f} observations",
             f"  elpd {self.elpd:,.1f}, standard error {self.se:,.1f} (higher is better)",
-            f"  effective number of parameters {self.p:,.1f}",
         ]
+        if self.groups is None:  # otherwise p is mostly the worth of knowing the group
+            lines.append(f"  effective number of parameters {self.p:,.1f}")
         notes = [*self.problems, *([self._explain_k()] if "pareto_k" in self.pointwise else [])]
         return "\n".join([*lines, *(textwrap.fill(note, 100) for note in notes)])
 
@@ -90,11 +91,11 @@ class Elpd:
         worst = self.pareto_k[self.pareto_k > self.k_limit].sort_values(ascending=False)
         if worst.empty:
             return (
-                f"{meaning} The largest is {self.pareto_k.max():.2f}, within the limit of {self.k_limit:.2f}, "
-                "so every row's estimate is reliable."
+                f"{meaning} The largest is {self.pareto_k.max():.2f}, within the limit of "
+                f"{self.k_limit:.2f}, so every row's estimate is reliable."
             )
         return (
-            f"{meaning} It is above {self.k_limit:.2f} in {len(worst):,} of {len(self.pointwise):,} rows, up to "
-            f"{worst.iloc[0]:.2f}, so their estimates are unreliable and elpd is probably too high. Look at "
-            f"those rows ({listed(worst.index.tolist())}), which sway the fit, and use kfold()."
+            f"{meaning} It is above {self.k_limit:.2f} in {len(worst):,} of {len(self.pointwise):,} rows, "
+            f"up to {worst.iloc[0]:.2f}, so their estimates are unreliable and elpd is probably too high. "
+            f"Look at those rows ({listed(worst.index.tolist())}), which sway the fit, and use kfold()."
         )

@@ -60,7 +60,7 @@ def split_rows(weights: Floats, folds: int, strata: Ints, rng: np.random.Generat
 def split_groups(weights: Floats, folds: int, groups: Ints, rng: np.random.Generator) -> list[Fold]:
     """Each group joins the smallest fold so far, from the largest group down."""
     sizes = np.bincount(groups, weights)
-    _check_count(folds, np.count_nonzero(sizes), "groups")
+    _check_count(folds, int(np.count_nonzero(sizes)), "groups")
     totals, homes = np.zeros(folds), np.empty(len(sizes), dtype=int)
     for group in np.lexsort((rng.random(len(sizes)), -sizes)):
         homes[group] = totals.argmin()

@@ -35,7 +35,8 @@ def variance_shares(model: Model, posterior: Posterior, *, prob: float) -> pd.Da
     """
     model = _multilevel(model)
     cases = model.cases(posterior)
-    shares, notes = {}, []
+    shares: dict[str, Floats] = {}
+    notes = []
     for predictor, prefix in enumerate(("", "zi:")):
         variances: dict[str, Floats] = {}
         for group in model.layout.groups:

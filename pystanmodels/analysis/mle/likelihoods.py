@@ -33,6 +33,7 @@ from pystanmodels.analysis.mle.estimate import (
 )
 from pystanmodels.arrays import Floats
 from pystanmodels.geometry.observations import Observations
+from pystanmodels.geometry.separation import separating_direction
 
 _LATENT = {"logit": stats.logistic, "probit": stats.norm, "cloglog": stats.gumbel_l}
 _LARGEST_LOG = 12  # of a dispersion. Beyond it, the family is its limit, such as the Poisson
@@ -147,6 +148,9 @@ def hurdle(rows: Observations, link: str, *, has_shape: bool) -> Estimate:
     zeros = glm.binomial(replace(rows, predictors=rows.predictors[1:], y=1.0 * (rows.y == 0)), "logit")
     rows = rows.take(rows.y > 0)
     part = _Part(rows)
+    # Rates can fall for ever on rows that are all 1, until statsmodels' likelihood is only rounding error.
+    if separating_direction(part.columns, 1.0 * (rows.y > 1), np.ones(len(rows.y))) is not None:
+        raise NoMleError(UNBOUNDED)
     model = (TruncatedLFNegativeBinomialP if has_shape else TruncatedLFPoisson)(rows.y, part.exog)
     counts, logs = _fit(model, rows.weights, {part: part.level(np.log(rows.y))}, [0] * has_shape)
     if (logs >= _LARGEST_LOG).any():  # the shape runs to 0, and takes the intercept with it
@@ -178,4 +182,4 @@ def ordinal(rows: Observations, link: str) -> Estimate:
 
 
 def _shape(log_alphas: Floats) -> dict[str, float]:
-    return {"shape": np.exp(-log_alpha) for log_alpha in log_alphas}
+    return {"shape": np.exp(-log_alphas[0])} if len(log_alphas) else {}

@@ -33,7 +33,7 @@ def mixed(rows: Observations, link: str) -> Estimate:
             "statsmodels' MixedLM allows correlated effects only in one term, whose groups contain those of "
             "all the others, so there is no MLE to compare with."
         )
-    main = (correlated or [term for term in arrays.groups if _is_nested(blocks, term.codes)] or [None])[0]
+    main = next(iter(correlated or [term for term in arrays.groups if _is_nested(blocks, term.codes)]), None)
     others = [term for term in arrays.groups if term is not main]
     _refuse_size(blocks.max() >= _MOST_BLOCKS)
     members = [np.flatnonzero(blocks == block) for block in range(blocks.max() + 1)]
