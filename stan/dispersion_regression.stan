@@ -24,15 +24,30 @@ functions {
            + shape * dot_product(weights, log_ratio - exp(log_ratio));
   }
 
+  /**
+   * lgamma(x) less a constant, to 1e-11, in arithmetic that stays vectorised.
+   *
+   * It is Stirling's series at x + 6, less the log of x (x + 1) ... (x + 5). The last term is adjusted
+   * to stand for those that follow it.
+   */
+  vector log_gamma(vector x) {
+    vector[rows(x)] pair = x .* (x + 5);
+    vector[rows(x)] s = x + 6;
+    vector[rows(x)] r = inv(s);
+    vector[rows(x)] r2 = square(r);
+    return (s - 0.5) .* log(s) - s - log(pair .* (pair + 4) .* (pair + 6))
+           + r .* (1.0 / 12 + r2 .* (-1.0 / 360 + r2 .* (1.0 / 1260 - r2 * (1.0 / 1740))));
+  }
+
   real beta_log_likelihood(data vector log_y, data vector log_rest, data vector weights, vector a,
                            vector b, real phi) {
     return sum(weights) * lgamma(phi)
-           + dot_product(weights, log_y .* a + log_rest .* b - lgamma(a) - lgamma(b));
+           + dot_product(weights, log_y .* a + log_rest .* b - log_gamma(a) - log_gamma(b));
   }
 
   /** The log of x (x + 1) ... (x + count - 1). */
   vector log_rising(vector x, data vector count) {
-    return lgamma(x + count) - lgamma(x);
+    return log_gamma(x + count) - log_gamma(x);
   }
 }
 data {

@@ -6,6 +6,12 @@ functions {
   #include include/predictor.stanfunctions
   #include include/groups.stanfunctions
   #include include/links.stanfunctions
+
+  /** One thread's share of the rows. */
+  real partial_log_likelihood(array[] int outcomes, int first, int last, data matrix X,
+                              vector beta) {
+    return bernoulli_logit_glm_lpmf(outcomes | X[first : last], 0, beta);
+  }
 }
 data {
   // Distinct rows, in order of their share of successes
@@ -14,6 +20,9 @@ data {
   vector<lower=0>[success_rows] successes;
   vector<lower=0>[failure_rows] failures;
   int<lower=3, upper=5> link; // logit, probit, cloglog
+  // If above 0, threads take this many rows at a time. Each row must be one trial, under the logit
+  // link, with no offsets or groups.
+  int<lower=0> grain;
 
   // The linear predictor
   int<lower=1> K;
@@ -40,6 +49,9 @@ data {
   vector[curvature_size] curvature;
   tuple(vector[nesting_size], array[nesting_size] int, array[Q + 1] int) nesting;
 }
+transformed data {
+  array[N] int outcomes = append_array(rep_array(0, N - success_rows), rep_array(1, success_rows));
+}
 parameters {
   vector[D] z;
   vector[Q] w;
@@ -54,6 +66,10 @@ transformed parameters {
 model {
   target += log_priors(theta, priors) + log_horseshoe(theta[shrunk], shrinkage, horseshoe)
             + log_population(effects, theta, terms);
-  vector[N] eta = linear_predictor(X, beta, Z, effects, offsets);
-  target += binomial_log_likelihood(successes, failures, eta, link);
+  if (grain > 0) {
+    target += reduce_sum_static(partial_log_likelihood, outcomes, grain, X, beta);
+  } else {
+    vector[N] eta = linear_predictor(X, beta, Z, effects, offsets);
+    target += binomial_log_likelihood(successes, failures, eta, link);
+  }
 }

@@ -49,11 +49,8 @@ def build_stan_data(
     if family.to_gaussian:
         nothing = np.zeros(data["K"])
         sigma = np.exp(whitening.mode[data["K"]])
-        data |= whitening.given_sigma or {
-            "reference_sigma": sigma,
-            "data_share": nothing,
-            "data_pull": nothing,
-        }
+        data |= {"reference_sigma": sigma, "data_share": nothing, "data_pull": nothing}
+        data |= {} if priors.horseshoe else whitening.given_sigma
     if layout.thresholds:
         categories = layout.thresholds.shape[0] + 1
         data |= {

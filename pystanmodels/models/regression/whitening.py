@@ -75,7 +75,7 @@ class Whitener:
         with np.errstate(all="ignore"):
             if self.layout.groups:
                 return self._multilevel()
-            if self.layout.family.to_gaussian and self.link.name == "identity" and not self.priors.horseshoe:
+            if self.layout.family.to_gaussian and self.link.name == "identity":
                 return self._gaussian()
             point, root = find_mode(self._likelihood(), self._penalty(), self._start(), self._offsets)
         return Whitening(mode=self._transform @ point, root=self._transform @ root, pulls=self._no_pulls)
