@@ -172,12 +172,11 @@ def _outcome_of(future: Future[_Outcome]) -> _Outcome | None:
 
 def _run_here(jobs: list[_Job], record: _Record) -> list[_Job]:
     """Run jobs in this process until workers would be quicker, and return the rest."""
-    quickest = float("inf")
+    start = time.perf_counter()
     for done, job in enumerate(jobs, 1):
-        start = time.perf_counter()
         record(job, _attempt(job))
-        quickest, left = min(quickest, time.perf_counter() - start), len(jobs) - done
-        if min(usable_cores(), left) > 1 and quickest * left > _WORTH_WORKERS_SECONDS:
+        each, left = (time.perf_counter() - start) / done, len(jobs) - done
+        if min(usable_cores(), left) > 1 and each * left > _WORTH_WORKERS_SECONDS:
             return jobs[done:]
     return []
 

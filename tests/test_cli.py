@@ -83,6 +83,29 @@ def test_a_saved_fit_is_summarised_predicted_from_and_reported(run):
 
 
 @pytest.mark.stan
+@pytest.mark.parametrize("order", [[], ["--order", "f=1.10, 1.1, beta"]])
+def test_labels_keep_their_order_and_spelling_from_file_to_file(run, order):
+    data = simulate("ordinal").data.replace({"f": {"a": "1.1", "b": "1.10", "c": "beta"}})
+    data.to_csv("data.csv", index=False)
+    options = [
+        "--family",
+        "ordinal",
+        "--order",
+        "y=low,mid,high,top",
+        *order,
+        "--seed",
+        1,
+        "--save",
+        "fit.nc",
+    ]
+    assert ("[T.1.1]" if order else "[T.1.10]") in run("fit", "y ~ C(f)", "data.csv", *options).out
+    Path("new.csv").write_text("f,note\n1.10,2.50\n")
+    printed = run("predict", "fit.nc", "new.csv", "--keep", "note").out
+    assert printed.startswith("row,note,low,mid,high,top\r\n0,2.50,")
+    assert_frame_equal(as_table(printed).drop(columns="note"), psm.load("fit.nc").predict({"f": ["1.10"]}))
+
+
+@pytest.mark.stan
 def test_a_fit_that_fails_its_checks_is_still_saved_and_has_its_own_status(run):
     result = run("fit", "y ~ x", "data.csv", "--draws", 20, "--save", "fit.nc")
     assert result.status == 3
@@ -116,6 +139,10 @@ def test_using_such_a_fit_has_that_status_too(run, command):
         (["fit", "y ~ x", "data.csv", "--save", "./data.csv"], "would be overwritten"),
         (["fit", "y ~ x", "data.csv", "--save", "a", "--report", "a"], "would be overwritten"),
         (["fit", "y ~ x", "data.csv", "--report", "absent/fit.html"], "there is no folder absent"),
+        (["fit", "f ~ x", "data.csv", "--family", "ordinal"], "Give their order with --order COLUMN="),
+        (["fit", "y ~ f", "data.csv", "--order", "f=a,b"], "has 'c' in row"),
+        (["fit", "y ~ f", "data.csv", "--order", "f"], "List each level once"),
+        (["fit", "y ~ f", "data.csv", "--order", "e=a,b"], "'e'"),
         (["summary", "data.csv"], "is not a saved fit"),
         (["predict", SHORT_FIT, "data.csv"], "'dose'"),
         (["predict", SHORT_FIT, "--keep", "id"], "no column 'id'"),

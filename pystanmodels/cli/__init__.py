@@ -36,4 +36,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _with_options(message: str) -> str:
+    message = re.sub(r"pd\.Categorical\(.*?\)", "--order COLUMN=low,mid,high", message)
     return _KEYWORD.sub(lambda match: f"--{match[1].replace('_', '-')}{' ' * bool(match[2])}", message)

@@ -1,6 +1,7 @@
 """The arguments that several commands share, and reading those that are more than a number or a word."""
 
 import ast
+import csv
 import re
 from collections.abc import Sequence
 from dataclasses import is_dataclass
@@ -37,6 +38,7 @@ def read_data(
     skiprows: int,
     sheet: str | None,
     missing_values: list[str] | None,
+    text: Sequence[str] = (),
 ) -> Any:
     from pystanmodels.tables.cells import MISSING_VALUES
 
@@ -48,7 +50,38 @@ def read_data(
         skiprows=skiprows,
         sheet=sheet or 0,
         missing_values=[*MISSING_VALUES, *(missing_values or ())],
+        text=text,
     )
+
+
+def text_columns(table: Any) -> list[str]:
+    """In another file, these columns' levels may all look like numbers: "1.10" must not become 1.1."""
+    from pandas.api.types import is_string_dtype
+
+    return [name for name in table if is_string_dtype(table[name])]
+
+
+def with_orders(table: Any, orders: Sequence[str]) -> Any:
+    """The table with an ordered categorical for each text such as `size=low,mid,high`."""
+    import pandas as pd
+
+    from pystanmodels.formula import columns
+    from pystanmodels.formula.factors import label_of
+
+    for order in orders:
+        name, _, listed = (part.strip() for part in order.partition("="))
+        levels = [level.strip() for level in next(csv.reader([listed], skipinitialspace=True))]
+        if len(levels) < 2 or len(set(levels)) < len(levels):
+            raise ModelError(
+                f"Cannot read the order {order!r}. List each level once, as in size=low,mid,high."
+            )
+        columns.require_columns(table, [name])
+        labels = table[name].astype(object).map(label_of, na_action="ignore")
+        unlisted = labels.notna() & ~labels.isin(levels)
+        columns.refuse_rows(unlisted.to_numpy(), labels, "Add that level to --order.")
+        table = table.copy(deep=False)
+        table[name] = pd.Categorical(labels, levels, ordered=True)
+    return table
 
 
 def read_priors(texts: Sequence[str]) -> dict[str, Any]:

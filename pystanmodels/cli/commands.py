@@ -12,6 +12,7 @@ from typer import Argument, Option
 import pystanmodels as psm
 from pystanmodels.cli import arguments as shared
 from pystanmodels.errors import ConvergenceWarning, DataError, ModelError
+from pystanmodels.progress import is_watched
 
 ERROR, FAILED_CHECKS = 1, 3
 
@@ -62,6 +63,10 @@ def fit(
         list[str] | None,
         Option(metavar="KEY=PRIOR", help="Such as 'x=Normal(0, 1)' or 'sd(*)=Exponential(2)'. Repeatable."),
     ] = None,
+    order: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN=A,B,C", help="A column's levels, lowest or reference first. Repeatable."),
+    ] = None,
     trials: Annotated[str | None, Option(metavar="COLUMN", help="Each row's number of trials.")] = None,
     weights: Annotated[str | None, Option(metavar="COLUMN", help="Each row's frequency.")] = None,
     zi: Annotated[str | None, Option(metavar="FORMULA", help="Of the zero part, such as '~ x'.")] = None,
@@ -90,6 +95,7 @@ def fit(
     shared.check_outputs([save, report], inputs=[data])
     priors = shared.read_priors(prior or ())
     table = shared.read_data(data, sep, decimal, encoding, skiprows, sheet, missing_values)
+    table = shared.with_orders(table, order or ())
     model = psm.Regression(
         formula,
         table,
@@ -140,13 +146,13 @@ def predict(
     """Predict from a saved fit, as CSV with a line for each row."""
     shared.check_outputs([output], inputs=[saved, data])
     result = psm.load(saved)
-    new = shared.read_data(data, sep, decimal, encoding, skiprows, sheet, missing_values) if data else None
-    rows = result.model.data if new is None else new
+    new, rows = None, result.model.data
+    if data:
+        text = [*shared.text_columns(rows), *(name for name in keep or () if name not in rows)]
+        new = rows = shared.read_data(data, sep, decimal, encoding, skiprows, sheet, missing_values, text)
     if absent := [name for name in keep or () if name not in rows]:
         raise DataError(f"There is no column {absent[0]!r} to keep. The columns are {', '.join(rows)}.")
     table = result.predict(new, kind, prob=prob, groups=groups, seed=seed)
-    from pystanmodels.progress import is_watched
-
     for note in () if is_watched() else table.attrs["notes"]:  # a watcher has been told already
         _note(note)
     for position, name in enumerate(keep or ()):

@@ -29,6 +29,7 @@ from pystanmodels.tables.packing import pack, unpack
 FORMAT = 1
 MODEL_CLASSES = ("Regression", "CoinHierarchy", "StanProgram")
 _FORMAT_ATTRIBUTE = "pystanmodels_format"
+_TRIAL_ROWS = 1000  # enough to show that a table comes back, without a second copy of a large one
 _OWN_GROUP = "pystanmodels"
 _LIBRARIES = ("numpy", "pandas", "scipy", "formulaic", "pyarrow")
 # What libraries raise when a file's contents are not what they expect.
@@ -77,7 +78,7 @@ def save(
     verdict = {"ok": int(checks.ok), "verdict": str(checks)}
     tree["diagnostics"] = xr.DataTree(xr.Dataset(figures, {"parameter": posterior.labels}, verdict))
     tree[_OWN_GROUP] = xr.DataTree(xr.Dataset(own | extra, attrs={"crc32": checksum}))
-    tree.attrs = {_FORMAT_ATTRIBUTE: FORMAT, "model": model.title, **_versions()}
+    tree.attrs = {_FORMAT_ATTRIBUTE: FORMAT, "model": model.title, **versions()}
     return write_atomically(path, as_netcdf(tree))
 
 
@@ -109,7 +110,7 @@ def _describe(model: Any) -> tuple[dict[str, Any], Any]:
         raise StorageError(f"A {kind.__name__} could not be restored. Use one of {', '.join(MODEL_CLASSES)}.")
     try:
         state, (layout, cells) = model.state(), pack(model.data)
-        kind.restore(json.loads(_as_json(state)), unpack(layout, cells))
+        kind.restore(json.loads(_as_json(state)), unpack(*pack(model.data.head(_TRIAL_ROWS))))
     except (PyStanModelsError, *MALFORMED) as error:
         raise StorageError(f"The model could not be restored, so it was not saved: {error}") from error
     return {"model": {"class": kind.__name__, "state": state, "table": layout}}, cells
@@ -120,16 +121,17 @@ def _as_json(values: Any) -> str:
     return json.dumps(values, default=np.generic.item)
 
 
-def _versions() -> dict[str, str]:
-    versions = {
+def versions() -> dict[str, str]:
+    """Of Python, Stan and the libraries that shape a result."""
+    found = {
         "pystanmodels": pystanmodels.__version__,
         "python": platform.python_version(),
         **{name: version(name) for name in _LIBRARIES},
     }
     with contextlib.suppress(ToolchainError):  # saving needs no Stan
         if toolchain := find_toolchain():
-            versions["cmdstan"] = toolchain.version
-    return {f"{name}_version": number for name, number in versions.items()}
+            found["cmdstan"] = toolchain.version
+    return {f"{name}_version": number for name, number in found.items()}
 
 
 def _checksum(description: Any, cells: Any, posterior: Posterior) -> int:

@@ -22,14 +22,19 @@ _INEXACT_AS_FLOAT = r"-?\d{16,}"
 
 
 def typed(
-    cells: pd.DataFrame, *, decimal: str | None, sep: str | None, missing_values: Collection[str]
+    cells: pd.DataFrame,
+    *,
+    decimal: str | None,
+    sep: str | None,
+    missing_values: Collection[str],
+    text: Collection[str],
 ) -> pd.DataFrame:
     """Columns as integers, floats or booleans where every cell is one; otherwise as text.
 
     `sep` is None for a spreadsheet, whose true numbers say nothing of the marks in its text.
     """
     columns = {name: cells[name].mask(cells[name].isin(["", *missing_values])) for name in cells.columns}
-    marks = {name: _possible_marks(column) for name, column in columns.items()}
+    marks = {name: _possible_marks(column) for name, column in columns.items() if name not in text}
     if decimal is None:
         certain = {possible for possible in marks.values() if len(possible) == 1}
         # In a file split by commas, a quoted "1,2" may be a list as well as a number.
@@ -37,15 +42,12 @@ def typed(
             decimal = certain.pop()
         else:
             for name, column in columns.items():
-                if len(marks[name]) == 2:
+                if len(marks.get(name, "")) == 2:
                     _refuse_ambiguous(column, "[.,]" if sep == ";" or (sep and "," in certain) else ",")
     mark = decimal or "."
-    return pd.DataFrame(
-        {
-            name: _numbers(column, mark) if mark in marks[name] else _labels(column)
-            for name, column in columns.items()
-        }
-    )
+    for name, possible in marks.items():
+        columns[name] = _numbers(columns[name], mark) if mark in possible else _labels(columns[name])
+    return pd.DataFrame(columns)
 
 
 def _possible_marks(column: pd.Series) -> str:

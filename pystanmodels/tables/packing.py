@@ -55,7 +55,7 @@ def _read(types: Sequence[dict[str, Any]], stream: pa.BufferReader) -> list[pd.S
     table = pa.ipc.open_stream(stream).read_all()
     table.validate(full=True)
     columns = []
-    for kind, (_, column) in zip(types, table.to_pandas().items(), strict=True):
+    for kind, (_, column) in zip(types, table.to_pandas(split_blocks=True).items(), strict=True):
         if "categories" in kind:
             categories = _as_index(_read(kind["categories"], stream)[0])
             columns.append(pd.Series(pd.Categorical.from_codes(column, categories, kind["ordered"])))

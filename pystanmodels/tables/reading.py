@@ -28,6 +28,7 @@ def read_table(
     skiprows: int = 0,
     sheet: str | int = 0,
     missing_values: Collection[str] = MISSING_VALUES,
+    text: Collection[str] = (),
 ) -> pd.DataFrame:
     """Read a CSV, TSV, Excel (.xlsx) or Parquet file.
 
@@ -48,6 +49,8 @@ def read_table(
         The name or position of an Excel sheet.
     missing_values
         The cells that mean a missing value.
+    text
+        Columns to leave as text, such as codes that look like numbers.
     """
     if decimal not in (None, ".", ","):
         raise DataError(f'decimal must be "." or ",", not {decimal!r}.')
@@ -60,7 +63,7 @@ def read_table(
         else:
             cells, sep = _text_cells(file, sep, encoding, skiprows)
         return _with_index(
-            typed(_under_header(cells), decimal=decimal, sep=sep, missing_values=missing_values)
+            typed(_under_header(cells), decimal=decimal, sep=sep, missing_values=missing_values, text=text)
         )
     except UnicodeError as error:
         raise DataError(
