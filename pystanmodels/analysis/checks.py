@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pystanmodels.analysis.blocks import block_generator, map_blocks
+from pystanmodels.analysis.summaries import describe
 from pystanmodels.arrays import Floats, Ints
 from pystanmodels.contracts import Cases, Model, Response, RowDistribution
 from pystanmodels.errors import DataError, ModelError
@@ -137,10 +138,11 @@ _ACCUMULATED: dict[str, tuple[tuple[str, ...], Callable[[_Totals], Floats]]] = {
     "max": (("max",), lambda t: t.parts["max"]),
     "range": (("min", "max"), lambda t: t.parts["max"] - t.parts["min"]),
 }
-# These need a whole replicate at once. Each takes (draws, observations).
+# These need a whole replicate at once. Each takes (draws, observations), and sorts: NumPy's
+# vectorised sort is faster than the partition inside `np.median`.
 _OF_WHOLE: dict[str, Callable[[Floats], Floats]] = {
-    "median": lambda y: np.median(y, axis=1),
-    "iqr": lambda y: np.diff(np.quantile(y, [0.25, 0.75], axis=1), axis=0)[0],
+    "median": lambda y: np.sort(y)[:, [(y.shape[1] - 1) // 2, y.shape[1] // 2]].mean(axis=1),
+    "iqr": lambda y: np.diff(describe(y, 0.5)[:, -2:])[:, 0],
 }
 STATISTICS = (*_ACCUMULATED, *_OF_WHOLE)
 

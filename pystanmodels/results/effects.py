@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pystanmodels.analysis.effects import Inputs, average_difference, curve, hold_others, is_by_category
+from pystanmodels.analysis.regressions import RegressionModel
 from pystanmodels.analysis.summaries import COLUMNS, check_prob, describe
 from pystanmodels.contracts import Model, Response
 from pystanmodels.errors import ModelError
@@ -41,6 +42,7 @@ class Effect(TableDisplay):
     quantity: str
     table: pd.DataFrame
     at: dict[str, Any]
+    chosen: tuple[str, ...]  # the columns of `at` that the user set
     counts: pd.Series
     prob: float
     is_discrete: bool
@@ -55,7 +57,11 @@ class Effect(TableDisplay):
 
     @property
     def _title(self) -> str:
-        return f"{self.quantity} by {self.column}" + (f", at {_spelled(self.at, most=3)}" if self.at else "")
+        shown = self.at if len(self.at) <= 3 else {name: self.at[name] for name in self.chosen}
+        others = f", with {len(self.at) - len(shown)} other columns at typical values" * (
+            len(shown) < len(self.at)
+        )
+        return f"{self.quantity} by {self.column}{f', at {_spelled(shown)}' * bool(shown)}{others}"
 
     def _shown(self) -> tuple[str, pd.DataFrame]:
         return " ".join([f"{self._title}; {100 * self.prob:g}% intervals.", *self.notes]), self.table
@@ -113,9 +119,7 @@ def effect(
             [model.response.labels, index], names=[model.response.name, column]
         )
     table, notes = pd.DataFrame(described, index, COLUMNS), list(cases.notes)
-    if not groups:
-        notes.append("Group effects are zero: this is a typical group.")
-    if posterior.method != "prior" and not (groups and inputs.groups):
+    if isinstance(model, RegressionModel) and posterior.method != "prior" and not (groups and inputs.groups):
         from pystanmodels.analysis.mle import mle_posterior
 
         try:
@@ -127,9 +131,10 @@ def effect(
             notes.append(str(error))
     return Effect(
         column=column,
-        quantity=quantity_name(model.response, kind),
+        quantity=quantity_name(model.response, kind) + " in a typical group" * (not groups),
         table=table,
         at=held,
+        chosen=tuple(at or ()),
         counts=inputs.counts(column),
         prob=prob,
         is_discrete=column in inputs.factors or (values is None and inputs.is_discrete(column)),
@@ -174,11 +179,10 @@ def quantity_name(response: Response, kind: str) -> str:
     }[kind]
 
 
-def _spelled(setting: Mapping[str, Any], most: int = 6) -> str:
+def _spelled(setting: Mapping[str, Any]) -> str:
     def spelled(value: Any) -> str:
         return (
             "given values" if np.ndim(value) else f"{value:.4g}" if isinstance(value, float) else str(value)
         )
 
-    pairs = [f"{name} = {spelled(value)}" for name, value in list(setting.items())[:most]]
-    return ", ".join(pairs) + (f" and {len(setting) - most} more" if len(setting) > most else "")
+    return ", ".join(f"{name} = {spelled(value)}" for name, value in setting.items())

@@ -33,7 +33,9 @@ def as_datatree(model: Model, posterior: Posterior, *, pointwise: bool = True) -
     sample = {name: np.arange(size) for name, size in zip(_SAMPLE, posterior.values.shape, strict=False)}
     groups = {"prior" if is_prior else "posterior": _parameters(posterior).assign_coords(sample)}
     if posterior.stats:
-        groups["sample_stats"] = xr.Dataset({k: (_SAMPLE, v) for k, v in posterior.stats.items()}, sample)
+        groups["sample_stats"] = xr.Dataset(
+            {k: (_SAMPLE, v.copy()) for k, v in posterior.stats.items()}, sample
+        )
     # A user's own Stan program may have no separate prior, and no replicates.
     with contextlib.suppress(ModelError):
         if not is_prior:

@@ -1,9 +1,9 @@
 """A self-contained HTML page of text, tables and figures."""
 
 import base64
+import contextlib
 import io
 import os
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ import matplotlib.figure
 import pandas as pd
 from PIL import Image
 
-from pystanmodels.errors import StorageError
+from pystanmodels.files import write_atomically
 
 MAX_TABLE_ROWS = 500
 
@@ -64,15 +64,10 @@ class Page:
 
     def write(self, path: str | os.PathLike[str]) -> Path:
         """Write the page whole or not at all, making its folder if need be."""
-        target, text = Path(path).expanduser(), self.html()
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-                Path(folder, "page").write_text(text, encoding="utf-8", errors="replace")
-                Path(folder, "page").replace(target)
-        except OSError as error:
-            raise StorageError(f"Cannot write {target}: {error.strerror}. Choose another path.") from error
-        return target
+        content, folder = self.html().encode(errors="replace"), Path(path).expanduser().parent
+        with contextlib.suppress(OSError):  # writing then fails, and says why
+            folder.mkdir(parents=True, exist_ok=True)
+        return write_atomically(path, content)
 
 
 def _rendered(item: Item, context: str) -> tuple[str, Any]:

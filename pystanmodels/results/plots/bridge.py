@@ -75,10 +75,15 @@ def distribution(tree: xr.DataTree, grid: Sequence[Axes], kind: str, style: Mapp
     draw(arviz_plots.plot_dist, tree, grid, kind=kind, visuals=visuals, sample_dims=list(SAMPLE))
 
 
-def _bulk(values: Floats, size: int) -> Floats:
-    """Evenly spaced quantiles, without the far outliers that would leave the rest one point of the grid."""
-    values = values[np.isfinite(values)]
+def is_far(values: Floats) -> Bools:
+    """The outliers that a density leaves out, because they would leave the rest one point of its grid."""
     low, high = np.quantile(values, [0.1, 0.9])
-    if reach := 5 * (high - low):
-        values = values[(low - reach <= values) & (values <= high + reach)]
+    reach = 5 * (high - low) or np.inf
+    return (values < low - reach) | (values > high + reach)
+
+
+def _bulk(values: Floats, size: int) -> Floats:
+    """Evenly spaced quantiles of the values that are not far out."""
+    values = values[np.isfinite(values)]
+    values = values[~is_far(values)]
     return np.sort(values)[np.linspace(0, len(values) - 1, size).round().astype(int)]

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -43,7 +44,10 @@ class Figure(matplotlib.figure.Figure):
 def plain(text: Any, width: int = 0) -> str:
     """A user's text, wrapped to `width` and kept from being read as mathtext."""
     if width:
-        text = textwrap.fill(str(text), width, max_lines=3, placeholder="…")
+        # A marked space lets a long label break after its punctuation, and goes again afterwards.
+        breakable = re.sub(r"([(\[|:,])(?=\S)", "\\1\0 ", str(text))
+        lines = textwrap.wrap(breakable, width + 2, max_lines=3, placeholder="…")
+        text = re.sub("\0 ?", "", "\n".join(lines))
     return str(text).replace("$", r"\$")
 
 
@@ -54,11 +58,12 @@ def panels(
     rows = math.ceil(count / columns)
     columns = math.ceil(count / rows)
     figure = Figure(figsize=(size[0] * columns, size[1] * rows + 0.3), layout="constrained")
+    figure.get_layout_engine().set(w_pad=0.08)  # type: ignore[union-attr, call-arg]
     grid = figure.subplots(rows, columns, squeeze=False, **shared).ravel()
     for spare in grid[count:]:
         spare.remove()
     for axes in grid[:count]:
-        tidy(axes, ticks=4 if count > 1 else 8)
+        tidy(axes, ticks=8 if size[0] > 5 else 5)
     return figure, list(grid[:count])
 
 
@@ -91,7 +96,7 @@ def tidy(axes: Axes, ticks: int = 4) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(labelsize=8)
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10]))
         axis.get_offset_text().set_fontsize(8)
         axis.label.set_fontsize(9)
 
@@ -100,18 +105,16 @@ def heading(figure: Figure, text: str) -> None:
     figure.suptitle(plain(text, int(12.5 * figure.get_figwidth())), fontsize=10)
 
 
-def legend(figure: Figure, entries: dict[str, Any], title: str | None = None) -> None:
+def legend(figure: Figure, entries: dict[str, Any]) -> None:
     """Below the panels, where it hides nothing."""
-    longest = max(map(len, entries))
+    needed = sum(len(label) + 8 for label in entries) / (14 * figure.get_figwidth())  # in lines
     figure.legend(
         list(entries.values()),
         [plain(label, 80) for label in entries],
         loc="outside lower center",
-        ncols=max(1, min(len(entries), int(14 * figure.get_figwidth() / (longest + 8)))),
+        ncols=len(entries) if needed <= 1 else max(1, int(0.8 * len(entries) / needed)),
         frameon=False,
         fontsize=9,
-        title=title and plain(title),
-        title_fontsize=9,
     )
 
 
@@ -131,10 +134,14 @@ def row_names(index: pd.Index) -> list[str]:
     """Labels that make sense by themselves: a bare number gets its column's name."""
     levels = index.to_frame(index=False)
     parts = [
-        [f"{name} {value}" if column.dtype.kind in "biuf" else str(value) for value in column]
+        [f"{name} {value}" if _is_bare(value) else str(value) for value in column]
         for name, column in levels.items()
     ]
     return [", ".join(row) for row in zip(*parts, strict=True)]
+
+
+def _is_bare(value: Any) -> bool:
+    return str(value) in ("True", "False") or not any(map(str.isalpha, str(value)))
 
 
 def marker_size(rows: int) -> float:
@@ -160,11 +167,15 @@ def histogram(axes: Axes, values: Floats, weights: Floats | None = None, colour:
     width = step * max(1, round(span / step / 35))
     edges = distinct[0] - step / 2 + width * np.arange(math.ceil((span + 0.9 * step) / width) + 1)
     if (distinct % 1 == 0).all():
-        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
     axes.set_yticks([])
     axes.spines["left"].set_visible(False)
     return axes.stairs(
-        np.histogram(values, edges, weights=weights)[0], edges, fill=True, color=colour, alpha=0.45
+        np.histogram(values, edges, weights=weights, density=True)[0],
+        edges,
+        fill=True,
+        color=colour,
+        alpha=0.45,
     )
 
 

@@ -45,7 +45,10 @@ def rank(draws: Draws, remark: str) -> Figure:
         raise ModelError("A rank plot compares chains, and this fit has only one. Use plot.trace().")
     title = f"Each chain's ECDF of ranks, minus a uniform one{remark}: chains that agree stay near 0"
     visuals = {"ecdf_lines": {"width": 1}, "remove_axis": False}
-    return _by_chain(arviz_plots.plot_rank, draws, title, "Fractional rank", visuals)[0]
+    figure, grid = _by_chain(arviz_plots.plot_rank, draws, title, "Fractional rank", visuals)
+    for text in (text for axes in grid for text in axes.texts):
+        text.set_fontsize(8)
+    return figure
 
 
 def autocorrelation(draws: Draws, remark: str, lags: int) -> Figure:
@@ -92,7 +95,9 @@ def pairs(draws: Draws, diverging: Bools | None, *, title: str) -> Figure:
     }
     with bridge.quietly():
         # ArviZ's matrix always makes its own panels, so it gets empty ones, which ours replace.
-        matrix = arviz_plots.PlotMatrix(tree["posterior"].dataset, ["__variable__"], backend="none")
+        matrix = arviz_plots.PlotMatrix(
+            tree["posterior"].dataset, ["__variable__"], aes={"overlay": ["chain"]}, backend="none"
+        )
         matrix.backend, matrix.viz["plot"].values[...] = "matplotlib", grid
         arviz_plots.plot_pair(tree, plot_matrix=matrix, marginal=False, triangle="lower", visuals=visuals)
     bridge.densities(list(flat), list(grid.diagonal()), color=BLUE)

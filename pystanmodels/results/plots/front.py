@@ -128,9 +128,10 @@ class Plots:
         `by` names the columns that make the groups. By default they are those of the first grouping factor.
         """
         factor, _ = selection.grouping(self._posterior, None)
-        by = selection.columns_of(factor, self._model.data) if by is None else by
+        if not (columns := selection.columns_of(factor, self._model)):
+            raise ModelError("This model's groups are not columns of its data. Use plot.caterpillar().")
         some = self._posterior.subset(min(1000, len(self._posterior.flat)), self._posterior.seed or 0)
-        means = group_means(self._model, some, by)
+        means = group_means(self._model, some, columns if by is None else by)
         return groups.shrinkage(means, f"{means.statistic.title()} of {self._model.response.name}", prob)
 
     def predictive(self) -> Figure:

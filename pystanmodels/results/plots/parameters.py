@@ -165,4 +165,4 @@ def _rounded(value: float, width: float) -> str:
     """With the digits that an interval of this width deserves."""
     if not 1e-5 < width < 1e7:
         return f"{value:.3g}"
-    return f"{value:.{max(0, 1 - int(np.floor(np.log10(width))))}f}"
+    return f"{value:z.{max(0, 1 - int(np.floor(np.log10(width / 3))))}f}"

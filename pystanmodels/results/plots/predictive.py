@@ -6,7 +6,9 @@ import arviz_plots
 import numpy as np
 import pandas as pd
 import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from pystanmodels.analysis.checks import Replicator, accumulate, as_numbers, group_codes, predicted_shares
 from pystanmodels.arrays import Floats
@@ -79,6 +81,7 @@ def density(source: Replicator) -> Figure:
     style = {"color": BLUE, "alpha": 0.25, "linewidth": 0.8}
     together = np.concatenate([observed, replicates.ravel()])
     is_cumulative = response.kind != "continuous" or is_heavy_tailed(together)
+    x_label = response.name
     if is_cumulative:
         widen_if_heavy(axes, together)
         shares = np.linspace(0, 1, min(len(observed), 1000) + 1)[1:]
@@ -89,7 +92,11 @@ def density(source: Replicator) -> Figure:
         bridge.densities(list(replicates), [axes] * len(replicates), **style)
         bridge.densities([observed], [axes], color=INK, linewidth=2)
         axes.set_ylim(bottom=0)
-    axes.set(xlabel=plain(response.name, 80), ylabel="Cumulative share" if is_cumulative else "Density")
+        if len(far := observed[bridge.is_far(observed)]):
+            x_label += (
+                f" (the curve leaves out {len(far):,} far out, from {far.min():.4g} to {far.max():.4g})"
+            )
+    axes.set(xlabel=plain(x_label, 100), ylabel="Cumulative share" if is_cumulative else "Density")
     heading(figure, _title(source, f"the distribution of {response.name}"))
     legend(figure, {"Observed": axes.lines[-1], f"{len(replicates)} replicates": Line2D([], [], color=BLUE)})
     return figure
@@ -99,15 +106,36 @@ def rootogram(source: Replicator, prob: float) -> Figure:
     response = source.model.response
     if response.kind == "continuous":
         raise ModelError("A rootogram is for counts and categories. Use plot.density().")
-    replicates, labels = _replicates(source), response.labels
+    observed, replicates = source.observed, _replicates(source)
+    width = 1 if response.labels else int(np.quantile(observed, 0.95) // MAX_COUNT) + 1
+    observed, replicates = observed // width, replicates // width
+    largest = max(observed.max(), replicates.max())
     # The last bar holds all the larger counts.
-    top = len(labels) - 1 if labels else int(min(source.observed.max() + 1, replicates.max(), MAX_COUNT))
-    top = max(top, int(min(source.observed.max(), MAX_COUNT)))
-    is_cut = max(replicates.max(), source.observed.max()) > top
-    counts = np.bincount(np.minimum(source.observed, top).astype(int), minlength=top + 1)
+    top = len(response.labels) - 1 if response.labels else int(min(observed.max() + 1, largest, MAX_COUNT))
+    counts = np.bincount(np.minimum(observed, top).astype(int), minlength=top + 1)
     figure, (axes,) = panels()
     bars = axes.bar(np.arange(top + 1), counts, color=GREY, alpha=0.45)
-    simulated = xr.Dataset({"y": ((*bridge.SAMPLE, "row"), np.minimum(replicates, top).astype(int)[None])})
+    _frequency_intervals(axes, np.minimum(replicates, top), prob)
+    if response.labels:
+        axes.set_xticks(range(top + 1), [plain(label, 80 // (top + 1) + 2) for label in response.labels])
+    else:
+        step = top // 12 + 1
+        names = {tick: f"{tick * width:,}" for tick in (*range(0, top - step + 1, step), top)}
+        names[top] += "+" if largest > top else ""
+        axes.set_xticks(list(names), list(names.values()))
+    roots = MaxNLocator(6, integer=True).tick_values(0, np.sqrt(axes.get_ylim()[1]))
+    axes.set_yticks(roots[:-1] ** 2)
+    x_label = response.name + f", in bins of {width:,}" * (width > 1)
+    axes.set(xlabel=plain(x_label, 80), ylabel="Observations, on a square-root scale")
+    axes.set_ylim(bottom=0)
+    heading(figure, _title(source, f"how often {response.name} takes each value"))
+    name = f"Replicates: median and {100 * prob:g}% interval"
+    legend(figure, {"Observed": bars, name: Line2D([], [], color=BLUE, marker="o")})
+    return figure
+
+
+def _frequency_intervals(axes: Axes, replicates: Floats, prob: float) -> None:
+    simulated = xr.Dataset({"y": ((*bridge.SAMPLE, "row"), replicates.astype(int)[None])})
     bridge.draw(
         arviz_plots.plot_ppc_rootogram,
         xr.DataTree.from_dict({"posterior_predictive": simulated}),
@@ -120,21 +148,6 @@ def rootogram(source: Replicator, prob: float) -> Figure:
             **dict.fromkeys(("observed_markers", "grid", "xlabel", "ylabel", "title"), False),
         },
     )
-    step = 1 if labels else -(-(top + 1) // 16)
-    ticks = [*range(0, top - step + 1, step), top]
-    names = [plain(label, 80 // len(labels) + 2) for label in labels] or [
-        *map(str, ticks[:-1]),
-        f"{top}{'+' * int(is_cut)}",
-    ]
-    axes.set_xticks(ticks, names)
-    roots = np.linspace(0, np.sqrt(axes.get_ylim()[1]), 7)[:-1]
-    axes.set_yticks(sorted({float(f"{round(root**2):.1g}") for root in roots}))
-    axes.set(xlabel=plain(response.name, 80), ylabel="Observations, on a square-root scale")
-    axes.set_ylim(bottom=0)
-    heading(figure, _title(source, f"how often {response.name} takes each value"))
-    name = f"Replicates: median and {100 * prob:g}% interval"
-    legend(figure, {"Observed": bars, name: Line2D([], [], color=BLUE, marker="o")})
-    return figure
 
 
 def calibration(source: Replicator, prob: float) -> Figure:
@@ -184,7 +197,7 @@ def units(source: Replicator, by: str | Sequence[str] | None, prob: float) -> Fi
         f"{len(rows)} random observations of {len(possible):,}" if len(rows) < len(possible) else "each row"
     )
     return _by_unit(
-        [str(name) for name in _unit_names(source)[rows]],
+        row_names(_unit_names(source)[rows]),
         as_numbers(model.response, source.observed[rows]) / sizes[rows],
         as_numbers(model.response, replicated) / sizes[rows, None],
         prob,
@@ -198,7 +211,7 @@ def _unit_names(source: Replicator) -> pd.Index:
     for _, column in source.model.data.select_dtypes(exclude=["number", "bool"]).items():
         if column.is_unique:
             return pd.Index(column.iloc[source.positions])
-    return source.cases.index
+    return source.cases.index.to_flat_index().rename("Row")
 
 
 def _by_unit(

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from pystanmodels.analysis.regressions import RegressionModel
 from pystanmodels.arrays import Floats
+from pystanmodels.contracts import Model
 from pystanmodels.errors import ModelError
 from pystanmodels.formula.columns import listed
 from pystanmodels.posterior import Posterior, Variable
@@ -67,9 +69,11 @@ def grouping(posterior: Posterior, factor: str | None) -> tuple[str, list[Variab
     return factor, found[factor]
 
 
-def columns_of(factor: str, data: pd.DataFrame) -> list[str]:
-    """The columns behind a grouping such as `a:b`."""
-    return [factor] if factor in data else [part.strip("`") for part in factor.split(":")]
+def columns_of(factor: str, model: Model) -> list[str]:
+    """The columns behind a grouping such as `a:b`. The dimensions of a Stan program's arrays have none."""
+    if isinstance(model, RegressionModel):
+        return next(list(own.term.variables) for own in model.layout.groups if own.term.factor == factor)
+    return [factor] if factor in model.data else []
 
 
 def row_labels(new: pd.DataFrame, labels: Sequence[str] | None) -> list[str]:
