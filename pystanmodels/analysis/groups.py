@@ -46,7 +46,7 @@ def variance_shares(model: Model, posterior: Posterior, *, prob: float) -> pd.Da
         if not variances:
             continue
         residual, method = _latent("logit") if predictor else _residual(model, posterior, cases)
-        explained = sum(variances.values())
+        explained = np.sum(list(variances.values()), axis=0)
         shares |= {name: variance / (explained + residual) for name, variance in variances.items()}
         name = f"{prefix}Residual" + " (rows)" * (f"{prefix}Residual" in variances)
         shares[name] = 1 - explained / (explained + residual)

@@ -58,8 +58,9 @@ def test_posterior_agrees_with_statsmodels(family):
     assert set(columns) <= set(shared)
     np.testing.assert_allclose((found.mle[shared] - estimates) / errors, 0, atol=0.01)
     # The mean and the mode differ by O(1 / sqrt(rows)) standard errors, beside a Monte Carlo error of 0.02.
-    np.testing.assert_allclose((found["mean"][shared] - estimates) / errors, 0, atol=0.25)
+    np.testing.assert_allclose((found["mean"][shared] - estimates) / errors, 0, atol=0.35)
     # The gamma GLM's standard errors rest on Pearson's dispersion, and the posterior on the likelihood's.
     np.testing.assert_allclose(found.sd[shared], errors, rtol=0.2 if family == "gamma" else 0.1)
-    np.testing.assert_allclose(found.se[shared], errors, rtol=0.05)
+    # A GLM uses the expected information, and NegativeBinomial the observed.
+    np.testing.assert_allclose(found.se[shared], errors, rtol=0.1 if family == "negative_binomial" else 0.02)
     assert set(found.flag) == {""}

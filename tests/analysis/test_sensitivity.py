@@ -71,9 +71,10 @@ def test_weights_that_cannot_be_trusted_are_reported(vague):
 def test_sweep_equals_the_conjugate_posteriors(vague):
     sweep = vague.prior_sweep({sd: {"Intercept": psm.Normal(0, sd)} for sd in (0.2, 1)})
     found = sweep.summary().query("parameter == 'Intercept'")
-    precisions = ROWS + 1 / np.array([0.2, 1]) ** 2
+    from_data = ROWS / sweep.summary().query("parameter == 'sigma'")["mean"].to_numpy() ** 2
+    precisions = from_data + 1 / np.array([0.2, 1]) ** 2
     assert list(found.prior) == list(sweep.fits) == [0.2, 1]
-    assert (abs(found["mean"] - 3 * ROWS / precisions) < 4 * found.mcse_mean).all()
+    assert (abs(found["mean"] - 3 * from_data / precisions) < 4 * found.mcse_mean).all()
     np.testing.assert_allclose(found.sd, precisions**-0.5, rtol=0.06)
     assert found.ok.all()
     assert "Intercept" in str(sweep)

@@ -18,6 +18,7 @@ from pystanmodels.analysis.mle.estimate import (
     standard_errors,
 )
 from pystanmodels.arrays import Floats
+from pystanmodels.geometry.least_squares import reduce_gaussian, triangle
 from pystanmodels.geometry.observations import Observations
 
 LINKS = {
@@ -76,6 +77,16 @@ def poisson(rows: Observations, link: str) -> Estimate:
 
 
 def gaussian(rows: Observations, link: str) -> Estimate:
+    if link != "identity":
+        return _gaussian(rows, link)
+    # A GLM needs ten times its table's memory, and a few rows have the same likelihood as them all.
+    y = rows.y - rows.predictors[0].offset
+    found = _gaussian(reduce_gaussian(rows, triangle([rows.predictors[0].design, y], rows.weights)), link)
+    null_deviance = rows.weights @ (y - np.average(y, weights=rows.weights)) ** 2
+    return replace(found, deviances={**found.deviances, "null_deviance": null_deviance})
+
+
+def _gaussian(rows: Observations, link: str) -> Estimate:
     glm, count = _Glm(rows, link), rows.weights.sum()
     if count <= glm.white.columns.shape[1]:
         raise NoMleError("as many columns as rows")

@@ -1,5 +1,8 @@
 """Gaussian models with group effects, by statsmodels' MixedLM."""
 
+import contextlib
+from typing import Any
+
 import numpy as np
 from statsmodels.regression.mixed_linear_model import MixedLM, VCSpec
 
@@ -49,9 +52,7 @@ def mixed(rows: Observations, link: str) -> Estimate:
         exog_re=Whitened(main.design, ones).columns if main else None,
         exog_vc=_components(others, members) if others else None,
     )
-    result = model.fit(reml=False, method=["bfgs", "powell"])
-    if not (result.converged and np.isfinite(result.llf)):
-        raise NoMleError(NO_CONVERGENCE)
+    result = _best_fit(model)
     # Given the variances, as in lme4: the whole Hessian is singular where one of them is zero.
     information = -model.hessian(result.params_object)[0][: model.k_fe, : model.k_fe]
     return Estimate(
@@ -61,6 +62,21 @@ def mixed(rows: Observations, link: str) -> Estimate:
         auxiliary={"sigma": np.sqrt(result.scale)},
         variance_parameters=model.k_re2 + model.k_vc,
     ).rescaled(start, unit, len(ones))
+
+
+def _best_fit(model: MixedLM) -> Any:
+    """BFGS is quick, but fails near a singular covariance, where no one optimiser is always the best."""
+    found = []
+    for methods in (["bfgs"], ["bfgs", "powell"], ["powell"]):
+        with contextlib.suppress(np.linalg.LinAlgError):
+            result = model.fit(reml=False, method=methods)
+            if result.converged and np.isfinite(result.llf):
+                if methods == ["bfgs"]:
+                    return result
+                found.append(result)
+    if not found:
+        raise NoMleError(NO_CONVERGENCE)
+    return max(found, key=lambda result: result.llf)
 
 
 def _refuse_size(is_too_large: bool) -> None:
