@@ -83,8 +83,8 @@ lock: $(BIN)/uv ## Pin the development environment; ARGS=--upgrade moves to the 
 	@$(WITH_ARGS) $(UV) pip compile --universal --python-version 3.12 --no-header --no-annotate \
 		--group dev pyproject.toml -o $(LOCK)
 
-notebooks: $(READY) ## Run the notebooks
-	"$(BIN)/python" notebooks/run.py
+notebooks: $(READY) ## Run the notebooks into reports/; ARGS=--write stores the outputs in notebooks/
+	@$(WITH_ARGS) "$(BIN)/python" notebooks/run.py
 
 bench: $(READY) ## Measure speed against other libraries; ARGS=--help lists the options
 	@$(WITH_ARGS) "$(BIN)/python" -m benchmarks

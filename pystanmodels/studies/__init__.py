@@ -1,4 +1,4 @@
-"""Three worked studies. `run` writes one's report; the modules `wine`, `coins` and `home_runs` have its steps."""
+"""Three worked studies. `run` writes a report; `wine`, `coins` and `home_runs` hold the steps."""
 
 from pystanmodels.studies import coins, home_runs, metropolis, samplers, wine
 from pystanmodels.studies.running import NAMES, StudyResult, run

@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 
 from pystanmodels.analysis.sensitivity import PriorSweep
-from pystanmodels.results.checks import PredictiveCheck
 from pystanmodels.results.fit import Fit
 from pystanmodels.results.plots import canvas
 from pystanmodels.results.plots.canvas import Figure
+from pystanmodels.results.plots.parameters import overlaid
 from pystanmodels.studies import home_runs
 
 _TRACE_POINTS = 500
-_ECDF_SHARES = np.linspace(0, 1, 401)
 
 
 def traces(fits: Mapping[str, Fit], parameters: Sequence[str]) -> Figure:
@@ -65,36 +64,28 @@ def home_effects(fit: Fit) -> Figure:
 
 
 def venue_ecdfs(fit: Fit, player: str) -> Figure:
-    """A player's posterior ECDFs, away and at home, of potential and of expected home runs given potential."""
-    figure, grid = canvas.panels(2, size=(4, 2.6), sharey=True)
-    labels = ("potential", f"expected home runs in {home_runs.AT_BATS} at-bats, given potential")
-    for axes, label, draws in zip(grid, labels, home_runs.by_venue(fit, player).values(), strict=True):
-        axes.set_prop_cycle(color=canvas.COLOURS)
-        lines = axes.plot(draws.quantile(_ECDF_SHARES).to_numpy(), _ECDF_SHARES)
-        axes.set_xlabel(label)
-    grid[0].set_ylabel("cumulative probability")
-    canvas.heading(figure, player)
-    canvas.legend(figure, dict(zip(draws.columns, lines, strict=True)))
-    return figure
+    """A player's ECDFs, away and at home, of potential and of expected home runs given potential."""
+    names = ("potential", f"expected home runs in {home_runs.AT_BATS} at-bats, given potential")
+    panels = {
+        name: {venue: draws[venue].to_numpy() for venue in draws}
+        for name, draws in zip(names, home_runs.by_venue(fit, player).values(), strict=True)
+    }
+    return overlaid(panels, cumulative=True, title=player)
 
 
 def pooling(separate: Fit, pooled: Fit) -> Figure:
     """Each player's expected home runs, away and at home, with the players apart and pooled."""
-    players = home_runs.players(separate)
-    figure, grid = canvas.row_panels(players, 2, width=4)
+    new = home_runs.typical_games(home_runs.players(separate))
+    figure, grid = canvas.row_panels(list(new["batter_name"] + ", " + new.index), 2, width=4)
     grid[1].sharex(grid[0])
-    styles = {"players apart": (separate, -0.17, canvas.GREY), "players pooled": (pooled, 0.17, canvas.BLUE)}
-    handles = {}
-    for home, axes in enumerate(grid):
-        new = pd.DataFrame({"batter_name": players, "home": home, "n": home_runs.AT_BATS})
-        for name, (fit, shift, colour) in styles.items():
-            ends = canvas.quantiles(fit.predict_draws(new).T, 0.95)
-            handles[name] = canvas.intervals(axes, ends, shift=shift, colour=colour)
-        axes.set_xlabel("at home" if home else "away")
+    for axes, (name, fit) in zip(
+        grid, {"players apart": separate, "players pooled": pooled}.items(), strict=True
+    ):
+        canvas.intervals(axes, canvas.quantiles(fit.predict_draws(new).T, 0.95))
+        axes.set_xlabel(name)
     canvas.heading(
         figure, f"Expected home runs in {home_runs.AT_BATS} at-bats: medians, 50% and 95% intervals"
     )
-    canvas.legend(figure, handles)
     return figure
 
 
@@ -109,15 +100,4 @@ def sweep(swept: PriorSweep) -> Figure:
         axes.plot(places, own["mean"], "o", color=canvas.BLUE, markersize=4)
         axes.set_xticks(places, list(own["prior"]), fontsize=7, rotation=40)
     canvas.heading(figure, "Posterior means and 95% intervals, by prior")
-    return figure
-
-
-def shares(check: PredictiveCheck) -> Figure:
-    """Each coin's observed share of heads, on the intervals of its replicates."""
-    figure, (axes,) = canvas.row_panels([f"coin {name}" for name in check.observed.index])
-    replicated = canvas.intervals(axes, canvas.quantiles(check.replicated.to_numpy().T, 0.95))
-    (observed,) = axes.plot(check.observed, range(len(check.observed)), "x", color=canvas.ORANGE)
-    axes.set_xlabel("share of heads")
-    canvas.heading(figure, check.title)
-    canvas.legend(figure, {"replicates: median, 50% and 95% intervals": replicated, "observed": observed})
     return figure

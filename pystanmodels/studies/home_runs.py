@@ -1,5 +1,6 @@
-"""The steps of the home-run study: do sluggers have days without the potential to hit one, and does home help?"""
+"""The steps of the home-run study: do hitters have days without potential, and does home help?"""
 
+from collections.abc import Sequence
 from os import PathLike
 
 import numpy as np
@@ -36,7 +37,7 @@ def load(path: str | PathLike[str] | None = None) -> tuple[pd.DataFrame, bool]:
     except datasets.DataUnavailableError:
         return datasets.simulated_home_runs(), True
     # Players' numbers are labels too.
-    games = games.astype({"batter_name": str})
+    games = games.astype({"batter_name": str}).astype({"batter_name": "category"})
     venues = games[games["n"] > 0].groupby("batter_name")["home"].nunique()
     venues = venues.reindex(games["batter_name"].unique(), fill_value=0)
     if len(venues) < 2:
@@ -105,7 +106,7 @@ def summary(fit: Fit) -> pd.DataFrame:
 
 
 def sampler_details(fit: Fit, metropolis: Fit) -> pd.DataFrame:
-    """By parameter and player: the Gibbs sampler's acceptance rate, and each sampler's mean, R-hat and ESS."""
+    """By parameter and player: the acceptance rate of Gibbs, and each sampler's mean, R-hat and ESS."""
     terms, shown = source_terms(fit), ["mean", "sd", "r_hat", "ess_bulk"]
     rates = acceptance_rates(metropolis)[terms["label"]].to_numpy()
     tables = {"Gibbs": summary(metropolis)[shown].assign(acceptance=rates), "NUTS": summary(fit)[shown]}
@@ -123,8 +124,14 @@ def home_advantage(fit: Fit) -> Contrast:
     return fit.contrast({"home": 1}, {"home": 0})
 
 
+def typical_games(names: Sequence[str]) -> pd.DataFrame:
+    """For each of these players, a game of `AT_BATS` at-bats away and one at home. The index is the venue."""
+    games = {"batter_name": np.repeat(names, 2), "home": [0, 1] * len(names), "n": AT_BATS}
+    return pd.DataFrame(games, index=["away", "home"] * len(names))
+
+
 def by_venue(fit: Fit, player: str) -> dict[str, pd.DataFrame]:
-    """Draws of a player's "potential", and of his "home_runs" in `AT_BATS` given potential, away and at home."""
-    new = pd.DataFrame({"batter_name": player, "home": [0, 1], "n": AT_BATS})
+    """Draws, away and at home, of "potential" and of "home_runs" in `AT_BATS` given potential."""
+    new = typical_games([player])
     found = {"potential": 1 - fit.predict_draws(new, "zi"), "home_runs": fit.predict_draws(new, "count_mean")}
-    return {name: pd.DataFrame(values, columns=["away", "home"]) for name, values in found.items()}
+    return {name: pd.DataFrame(values, columns=new.index) for name, values in found.items()}

@@ -39,15 +39,14 @@ def compare(fits: Mapping[str, Fit], parameter: str) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index")
 
 
-def estimates(fits: Mapping[str, Fit]) -> pd.DataFrame:
-    """Every parameter's mean and sd under each sampler. Those that failed their checks are marked."""
-    return pd.concat(
+def estimates(fits: Mapping[str, Fit], statistic: str = "mean") -> pd.DataFrame:
+    """Every parameter's "mean" or "std" under each sampler. Those that failed their checks are marked."""
+    return pd.DataFrame(
         {
-            name + " (FAILED)" * (not fit.diagnose().ok): fit.draws().agg(["mean", "std"]).T
+            name + " (FAILED)" * (not fit.diagnose().ok): fit.draws().agg(statistic)
             for name, fit in fits.items()
-        },
-        axis=1,
-    ).rename(columns={"std": "sd"}, level=1)
+        }
+    )
 
 
 def verdicts(fits: Mapping[str, Fit]) -> list[str]:

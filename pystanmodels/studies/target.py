@@ -18,7 +18,7 @@ class Target:
         has_other_parameters = model.layout.size > len(self.labels) or model.layout.thresholds
         if has_other_parameters or model.priors.remarks or model.priors.horseshoe or model.family.to_gaussian:
             raise ModelError(
-                "The studies' samplers take a model whose only parameters are coefficients, each with a prior "
+                "The studies' samplers take a model whose only parameters are coefficients, with priors "
                 "that you give, such as priors={'*': Normal(0, 10)}. For other models use model.fit()."
             )
         self._family, self._link, self._rows = model.family, model.link, model._observations

@@ -19,7 +19,7 @@ SEED = 1
 
 
 def model(wines: pd.DataFrame, prior_sd: float | None = PRIOR_SD) -> Regression:
-    """Logistic regression on all the measurements, with Normal(0, `prior_sd`) priors; None for the defaults."""
+    """Logistic regression on all the measurements, with Normal(0, `prior_sd`) or else default priors."""
     priors = None if prior_sd is None else {"*": Normal(0, prior_sd)}
     return Regression(FORMULA, wines, "bernoulli", priors=priors)
 
@@ -45,7 +45,7 @@ def by_quality(wines: pd.DataFrame) -> pd.DataFrame:
 def deviances(comparison: pd.DataFrame) -> pd.DataFrame:
     """The null and residual deviance and the AIC behind a `compare_mle()` table."""
     figures = {name: comparison.attrs.get(name, np.nan) for name in ("null_deviance", "deviance", "aic")}
-    return pd.DataFrame(figures, index=["maximum likelihood"]).round(2)
+    return pd.DataFrame(figures, index=["maximum likelihood"])
 
 
 def sweep(fit: Fit) -> PriorSweep:
@@ -67,7 +67,7 @@ def metropolis(fit: Fit, seed: int = SEED) -> dict[str, Fit]:
     """Random-walk Metropolis with four proposals, and NUTS on the same posteriors.
 
     One chain starts at the MLE, or at the posterior mean if there is no MLE. Three start between 100 and 200
-    in every coefficient. Proposal (c) has the Normal(0, 2) prior, as in the source, and the rest have `fit`'s.
+    in every coefficient. Proposal (c) has the Normal(0, 2) prior, as in the source; the rest, `fit`'s.
     """
     wide = fit.model
     assert isinstance(wide, Regression)

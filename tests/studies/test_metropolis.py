@@ -81,7 +81,7 @@ def test_a_seed_repeats_the_draws_and_leaves_the_starts_alone():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"model": psm.Regression("y ~ g", TRIALS, "binomial", trials="n")}, "a prior that you give"),
+        ({"model": psm.Regression("y ~ g", TRIALS, "binomial", trials="n")}, "priors that you give"),
         ({"model": psm.Regression("y ~ g", TRIALS, priors={"*": psm.Normal()})}, "only parameters"),
         ({"starts": np.zeros((2, 3))}, "a row of 2 finite numbers"),
         ({"discard": 10_000}, "discard must be"),
@@ -106,7 +106,7 @@ def test_only_the_whitened_walk_reaches_the_wine_posterior(walks):
     assert "FAILED" in failed
     assert "(d)" in passed
     assert all(letter in failed for letter in ("(a)", "(b)", "(c)"))
-    assert samplers.estimates(walks).columns[0] == ("(a) steps of sd 5 (FAILED)", "mean")
+    assert samplers.estimates(walks).columns[0] == "(a) steps of sd 5 (FAILED)"
 
 
 @pytest.mark.stan

@@ -43,7 +43,7 @@ def test_wine_mle_is_that_of_r_and_conflicts_with_the_prior(fit_wine):
     comparison = fit_wine(10, 1).compare_mle()
     np.testing.assert_allclose(comparison["mle"], R_ESTIMATES, rtol=1e-5)
     np.testing.assert_allclose(comparison["se"], R_ERRORS, rtol=1e-3)
-    assert wine.deviances(comparison).iloc[0].tolist() == [1269.92, 870.86, 894.86]
+    assert wine.deviances(comparison).iloc[0].round(2).tolist() == [1269.92, 870.86, 894.86]
     assert comparison.loc["density", "flag"] == "prior conflict"
     assert not fit_wine(None, 1).compare_mle()["flag"].any()
 
