@@ -99,7 +99,8 @@ def _sampler_problems(posterior: Posterior) -> Iterator[Problem]:
             advice="Look for the place with plot.pairs(), then give tighter priors or simplify the model; "
             "or pass adapt_delta=0.999.",
         )
-    if "energy" in stats and stats["energy"].shape[1] >= FEWEST_DRAWS:
+    # An enormous log density can leave Stan's output too few digits to show the energy's changes.
+    if "energy" in stats and len(np.unique(stats["energy"][0])) >= 2 * FEWEST_DRAWS:
         energy = stats["energy"]
         share = np.min(np.mean(np.diff(energy) ** 2, axis=1) / np.maximum(energy.var(axis=1), 1e-300))
         if share < MIN_BFMI:

@@ -12,6 +12,9 @@ from pystanmodels.arrays import Floats
 from pystanmodels.geometry.calculus import LOG_SCALE_RIDGE, covariance_root, step_length
 from pystanmodels.geometry.likelihood import Likelihood
 
+_WIDE = 0.7
+_AVERAGING_ROUNDS = 4
+
 
 @dataclass(frozen=True, kw_only=True)
 class Penalty:
@@ -39,13 +42,47 @@ class Penalty:
         return centre.sum(), gradient @ self.transform, self.transform.T * curvature @ self.transform
 
 
-def find_mode(
+def find_centre(
     likelihood: Likelihood, penalty: Penalty, start: Floats, offsets: Sequence[Floats]
+) -> tuple[Floats, Floats, bool]:
+    """The centre of a model without groups, the root of its covariance, and whether it is wide.
+
+    The centre is the mode, unless a linear predictor is very uncertain. The curvature at the mode then says
+    little about the rest, so the likelihood is averaged over that uncertainty, as in variational Bayes.
+    """
+    point, root = _find_mode(likelihood, penalty, start, offsets, {})
+    is_wide = False
+    for _ in range(_AVERAGING_ROUNDS):
+        if not (spreads := _wide_spreads(likelihood, root)):
+            break
+        is_wide = True
+        moved, moved_root = _find_mode(likelihood, penalty, point, offsets, spreads)
+        if not np.isfinite(likelihood.value(moved, offsets, spreads)):
+            break
+        point, root = moved, moved_root
+    return point, root, is_wide
+
+
+def _wide_spreads(likelihood: Likelihood, root: Floats) -> dict[int, Floats]:
+    """The sd of each linear predictor on each row, for the predictors where it is large."""
+    spreads = {}
+    for predictor, (design, own) in enumerate(zip(likelihood.designs, likelihood.split(root), strict=False)):
+        some = design[:: 1 + len(design) // 1000]
+        if np.mean(np.sum((some @ own) ** 2, axis=1)) > (_WIDE * likelihood.units[predictor]) ** 2:
+            spreads[predictor] = np.linalg.norm(design @ own, axis=1)
+    return spreads
+
+
+def _find_mode(
+    likelihood: Likelihood,
+    penalty: Penalty,
+    start: Floats,
+    offsets: Sequence[Floats],
+    spreads: dict[int, Floats],
 ) -> tuple[Floats, Floats]:
-    """The mode of a model without groups, and the root of the covariance there."""
     point = start
     for _ in range(100):
-        slopes = likelihood.slopes(point, offsets, {})
+        slopes = likelihood.slopes(point, offsets, spreads)
         value, gradient, curvature = penalty.slopes(point)
         root = covariance_root(slopes.curvature + curvature)
         whitened = root.T @ np.nan_to_num(slopes.gradient + gradient)
@@ -55,7 +92,7 @@ def find_mode(
 
         def objective(length: float, point: Floats = point, step: Floats = step) -> float:
             moved = point + length * step
-            return likelihood.value(moved, offsets, {}) + float(penalty.value(moved))
+            return likelihood.value(moved, offsets, spreads) + float(penalty.value(moved))
 
         if not (length := step_length(objective, slopes.value + value)):
             break

@@ -133,6 +133,11 @@ class StanModel(Model, ABC):
     def _sample(self, chains: int, draws: int, seed: int, options: dict[str, Any]) -> Fit:
         plan, data = self._plan(), self.stan_data()
         attempts: list[Attempt] = []
+        threads = options.get("threads_per_chain", engine.usable_cores() // chains)
+        if plan.threaded_data and threads > 1:
+            data, options = {**data, **plan.threaded_data}, {**options, "threads_per_chain": threads}
+        # Compiling is no part of an attempt's time.
+        engine.compile_program(self.source, threads=options.get("threads_per_chain", 1) > 1)
         for settings in escalation.ladder(plan, options):
             escalation.announce_rerun(attempts)
             start = time.perf_counter()

@@ -219,14 +219,15 @@ class Fit:
         self,
         folds: int = 10,
         *,
-        stratify: str | None = None,
-        group: str | None = None,
+        stratify: Any = None,
+        group: Any = None,
         executor: Executor | None = None,
         seed: int | None = None,
     ) -> Elpd:
         """Predictive accuracy from refits that each leave out one fold.
 
         `stratify` spreads a column's values evenly over the folds; `group` keeps each of its values in one.
+        Each is the name of a column that the model uses, or a value for each fitted row.
         """
         from pystanmodels.analysis.crossvalidation import kfold
 
@@ -260,7 +261,7 @@ class Fit:
         """Write one netCDF file, which `load` restores and ArviZ opens by itself."""
         from pystanmodels.results.storage import save
 
-        return save(self.model, self.posterior, path)
+        return save(self.model, self.posterior, path, self._checks())
 
     def report(self, path: str | PathLike[str]) -> Path:
         """Write one self-contained HTML page."""

@@ -26,7 +26,7 @@ from pystanmodels.models.regression.layout import Layout
 from pystanmodels.models.regression.moments import Moments
 from pystanmodels.models.regression.prior_keys import match_priors
 from pystanmodels.models.regression.prior_set import PriorSet
-from pystanmodels.models.regression.stan_data import build_stan_data, sampling_plan
+from pystanmodels.models.regression.stan_data import prepare
 from pystanmodels.posterior import Posterior
 from pystanmodels.priors import Flat, Prior
 from pystanmodels.resources import STAN_FOLDER
@@ -146,7 +146,7 @@ class Regression(StanModel):
         )
 
     def stan_data(self) -> dict[str, Any]:
-        return dict(self._stan_data)
+        return dict(self._prepared[0])
 
     def cases(
         self,
@@ -210,7 +210,7 @@ class Regression(StanModel):
         return model
 
     def _plan(self) -> Plan:
-        return sampling_plan(self._stan_data, self._moments[0].count)
+        return self._prepared[1]
 
     def _label(self, variables: Mapping[str, Floats], rng: np.random.Generator) -> Posterior:
         return reporting.report(self.layout, self.priors, variables)
@@ -278,8 +278,8 @@ class Regression(StanModel):
         return [Moments.of(arrays, rows.y, weights) for arrays in rows.predictors]
 
     @cached_property
-    def _stan_data(self) -> dict[str, Any]:
-        return build_stan_data(self.layout, self.link, self.priors, self._observations, self._moments)
+    def _prepared(self) -> tuple[dict[str, Any], Plan]:
+        return prepare(self.layout, self.link, self.priors, self._observations, self._moments)
 
 
 def _weights_of(rows: Rows) -> Floats:

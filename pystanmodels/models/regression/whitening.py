@@ -17,7 +17,7 @@ from pystanmodels.families.continuous import GAUSSIAN, PROBABILITY_LINKS
 from pystanmodels.geometry.gaussian import whiten_gaussian
 from pystanmodels.geometry.groups import Blocks, Groups, Term
 from pystanmodels.geometry.likelihood import Likelihood
-from pystanmodels.geometry.mode import Penalty, find_mode
+from pystanmodels.geometry.mode import Penalty, find_centre
 from pystanmodels.geometry.observations import Observations
 from pystanmodels.models.regression.defaults import constant_columns, typical_linear
 from pystanmodels.models.regression.layout import THRESHOLD, Layout
@@ -34,6 +34,7 @@ class Whitening:
     mode: Floats
     root: Floats
     pulls: Floats
+    is_wide: bool = False  # so wide that it is probably far from normal
     curvature: Blocks = field(default_factory=lambda: Blocks([], {}))
     given_sigma: dict[str, Any] = field(default_factory=dict)
 
@@ -77,8 +78,12 @@ class Whitener:
                 return self._multilevel()
             if self.layout.family.to_gaussian and self.link.name == "identity":
                 return self._gaussian()
-            point, root = find_mode(self._likelihood(), self._penalty(), self._start(), self._offsets)
-        return Whitening(mode=self._transform @ point, root=self._transform @ root, pulls=self._no_pulls)
+            point, root, is_wide = find_centre(
+                self._likelihood(), self._penalty(), self._start(), self._offsets
+            )
+        return Whitening(
+            mode=self._transform @ point, root=self._transform @ root, pulls=self._no_pulls, is_wide=is_wide
+        )
 
     def _gaussian(self) -> Whitening:
         size = self.layout.size - 1
