@@ -41,7 +41,7 @@ class Replicator:
         if (total := cases.weights.sum()) > MAX_OBSERVATIONS:
             raise DataError(
                 f"The weights stand for {total:,.0f} observations, and a check can simulate at most "
-                f"{MAX_OBSERVATIONS:,}. Give the counts as trials of a binomial, or compare predict() with the data."
+                f"{MAX_OBSERVATIONS:,}. Give the counts as a binomial's trials, or compare with predict()."
             )
         positions = np.repeat(np.arange(len(cases.index)), cases.weights.astype(int))
         repeated = model.data.iloc[positions]
@@ -148,15 +148,15 @@ STATISTICS = (*_ACCUMULATED, *_OF_WHOLE)
 
 
 def replicate(replicator: Replicator, statistic: Statistic, codes: Ints, seed: int) -> tuple[Floats, Floats]:
-    """A statistic of each group of observations: observed, as (groups,), and replicated, as (groups, draws)."""
+    """Each group's statistic: observed, as (groups,), and replicated, as (groups, draws)."""
     if not (callable(statistic) or statistic in STATISTICS):
         raise ModelError(
             f"Unknown statistic {statistic!r}. Give a function, or one of {', '.join(STATISTICS)}."
         )
     if (groups := codes.max() + 1) * (draws := replicator.cases.draws) > MAX_GROUP_CELLS:
         raise DataError(
-            f"{groups:,} groups x {draws:,} draws is above the limit of {MAX_GROUP_CELLS:,} values. Pass fewer "
-            "`draws`, or group by a column with fewer values."
+            f"{groups:,} groups x {draws:,} draws is above the limit of {MAX_GROUP_CELLS:,} values. Pass "
+            "fewer `draws`, or group by a column with fewer values."
         )
     if callable(statistic):
         return _of_whole(replicator, lambda y: np.array([_number(statistic(one)) for one in y]), codes, seed)

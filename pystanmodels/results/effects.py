@@ -80,7 +80,7 @@ class Contrast(TableDisplay):
         return self._draws.copy()
 
     def summary(self) -> pd.DataFrame:
-        """`mean sd lower upper` of each column of `draws()`, and `p_positive`, its chance of being above 0."""
+        """`mean sd lower upper` of each column of `draws()`, and `p_positive`: P(difference > 0)."""
         table = pd.DataFrame(describe(self._draws.to_numpy().T, self.prob), self._draws.columns, COLUMNS)
         return table.assign(p_positive=(self._draws > 0).mean())
 

@@ -27,7 +27,7 @@ def as_datatree(model: Model, posterior: Posterior, *, pointwise: bool = True) -
 
     With `pointwise`, and up to MAX_POINTWISE_CELLS observations x draws, it has `log_likelihood` and
     `posterior_predictive` (or `prior_predictive`) too. ArviZ knows no frequency weights, so in such a tree
-    a row of weight 3 is three rows. Without those groups, rows are as given and `constant_data` has the weights.
+    a row of weight 3 is three rows. In any other, rows are as given and `constant_data` has the weights.
     """
     is_prior = posterior.method == "prior"
     sample = {name: np.arange(size) for name, size in zip(_SAMPLE, posterior.values.shape, strict=False)}

@@ -76,7 +76,9 @@ def _rendered(item: Item, context: str) -> tuple[str, Any]:
         return "figure", {"png": base64.b64encode(_png(item)).decode(), "alt": alt}
     if isinstance(item, pd.DataFrame):
         return "table", _table(item)
-    return {Preformatted: "preformatted", Alert: "alert"}.get(type(item), "paragraph"), item
+    if isinstance(item, Preformatted):
+        return "preformatted", item
+    return "alert" if isinstance(item, Alert) else "paragraph", item
 
 
 def _png(figure: matplotlib.figure.Figure) -> bytes:

@@ -84,7 +84,7 @@ def _estimates(fit: Fit) -> Iterator[Item]:
 
 def _mle(fit: Fit) -> Iterator[Item]:
     table = fit.compare_mle()
-    yield "shift is the distance from the MLE to the posterior mean, in standard errors. It shows the priors' pull."
+    yield "shift is the distance from the MLE to the posterior mean, in standard errors: the priors' pull."
     yield from map(Alert, table.attrs.get("notes", ()))
     yield table
     if table["mle"].notna().any():
@@ -98,11 +98,12 @@ def _diagnostics(fit: Fit) -> Iterator[Item]:
     last = (
         "A divergence is a step at which the sampler lost its way, and there should be none."
         if diagnosis.pareto_k is None
-        else f"Pareto k says how far the posterior is from its approximation, and should be at most {MAX_PARETO_K}."
+        else f"Pareto k measures the approximation's error, and should be at most {MAX_PARETO_K}."
     )
     yield (
-        f"R-hat compares the chains with each other, and should be at most {MAX_R_HAT}. Effective draws say how "
-        f"many independent draws these are worth, and should be at least {ESS_PER_CHAIN * chains:,}. {last}"
+        f"R-hat compares the chains with each other, and should be at most {MAX_R_HAT}. Effective draws say "
+        "how many independent draws these are worth, and should be at least "
+        f"{ESS_PER_CHAIN * chains:,}. {last}"
     )
     yield fit.plot.trace()
     yield fit.plot.ess()
@@ -118,11 +119,12 @@ def _checks(fit: Fit) -> Iterator[Item]:
     found = accumulate(source, names, np.zeros_like(source.positions), fit.posterior.seed or 0)
     table = pd.concat(as_check(source, name, *own).summary() for name, own in zip(names, found, strict=True))
     yield (
-        f"These are statistics of {fit.model.response.name} in the data, and in {source.cases.draws:,} data sets "
-        "simulated from the model. p_greater and p_equal are the shares of those above the data and equal to it."
+        f"These are statistics of {fit.model.response.name} in the data, and in {source.cases.draws:,} "
+        "data sets simulated from the model. p_greater and p_equal are the shares of those above the data "
+        "and equal to it."
     )
     tails = np.minimum(table["p_greater"] + table["p_equal"], 1 - table["p_greater"])
-    if (rare := tails < _RARE).any():
+    if source.cases.draws * _RARE >= 1 and (rare := tails < _RARE).any():
         yield Alert(
             f"Fewer than {_RARE:.0%} of the simulated data sets are as extreme as the data in: "
             f"{', '.join(table.index[rare])}. The model does not describe that side of the data."

@@ -80,12 +80,13 @@ def titled_panels(titles: Sequence[str], **shared: Any) -> tuple[Figure, list[Ax
 def row_panels(
     labels: Sequence[Any], count: int = 1, *, width: float = 7, lines: float = 1
 ) -> tuple[Figure, list[Axes]]:
-    """Panels with room for `lines` lines by each label, from the top down. Too many labels to read are left out."""
+    """Panels with room for `lines` lines by each label, from the top. Too many labels are left out."""
     is_labelled = len(labels) <= MAX_LABELLED_ROWS
     height = 1.1 + (0.12 + 0.12 * lines) * max(len(labels), 4) if is_labelled else 5
     figure, grid = panels(count, size=(width, height), columns=3, sharey=True)
-    names = [plain(name if len(name) <= 60 else f"{name[:28]}…{name[-30:]}") for name in map(str, labels)]
-    grid[0].set_yticks(*((range(len(labels)), names) if is_labelled else ([],)))
+    shown = map(str, labels) if is_labelled else ()
+    names = [plain(name if len(name) <= 60 else f"{name[:28]}…{name[-30:]}") for name in shown]
+    grid[0].set_yticks(range(len(names)), names)
     grid[0].set_ylim(len(labels) - 0.4, -0.6)
     for axes in grid:
         axes.tick_params(axis="y", length=0, labelsize=9)
@@ -151,9 +152,11 @@ def marker_size(rows: int) -> float:
 def intervals(axes: Axes, ends: Floats) -> Any:
     """Draw `quantiles` as a thin line, a thick line and a dot on each row. Returns a handle for a legend."""
     rows, size = np.arange(ends.shape[1]), marker_size(ends.shape[1])
-    axes.hlines(rows, ends[0], ends[4], color=BLUE, linewidth=size / 4.5, alpha=0.7)
-    axes.hlines(rows, ends[1], ends[3], color=BLUE, linewidth=size / 1.8)
-    return axes.plot(ends[2], rows, "o", color=BLUE, markersize=size)[0]
+    # Many rows merge into bands, which only their shades keep apart.
+    outer, inner = (BLUE, BLUE) if len(rows) <= MAX_LABELLED_ROWS else ("#cce3f0", "#80b8d8")
+    axes.hlines(rows, ends[0], ends[4], color=outer, linewidth=1.2)
+    axes.hlines(rows, ends[1], ends[3], color=inner, linewidth=size / 1.8)
+    return axes.plot(ends[2], rows, "o", color=BLUE, markersize=size, zorder=3)[0]
 
 
 def histogram(axes: Axes, values: Floats, weights: Floats | None = None, colour: str = BLUE) -> Any:

@@ -68,7 +68,8 @@ def autocorrelation(draws: Draws, remark: str, lags: int) -> Figure:
 
 def ess(sizes: pd.DataFrame, remark: str, draws: int) -> Figure:
     figure, (axes,) = row_panels(sizes.index)
-    rows, entries = np.arange(len(sizes)), {}
+    rows = np.arange(len(sizes))
+    entries: dict[str, Any] = {}
     for name, shift, colour in (("Bulk", -0.18, BLUE), ("Tail", 0.18, ORANGE)):
         entries[name] = axes.barh(rows + shift, sizes[name] / draws, 0.36, color=colour)
     entries["0.1: below it, sampling is inefficient"] = axes.axvline(0.1, color=INK, linestyle=":")
@@ -88,7 +89,7 @@ def pairs(draws: Draws, diverging: Bools | None, *, title: str) -> Figure:
     side = max(1.7, 6 / count)
     figure, cells = panels(count**2, size=(side, side * 0.9), columns=count, sharex="col")
     grid = np.reshape(np.array(cells, dtype=object), (count, count))
-    visuals = {
+    visuals: Any = {
         "scatter": {"color": BLUE, "size": 4, "alpha": 0.25},
         "divergence": {"color": ORANGE, "size": 14, "alpha": 1},
         **dict.fromkeys(("label", "xlabel", "ylabel", "remove_axis"), False),

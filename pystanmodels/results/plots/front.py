@@ -10,12 +10,12 @@ import pandas as pd
 
 from pystanmodels.analysis.checks import Replicator, group_means
 from pystanmodels.analysis.effects import is_by_category
-from pystanmodels.analysis.summaries import check_prob
 from pystanmodels.errors import DataError, ModelError
 from pystanmodels.results.effects import quantity_name
 from pystanmodels.results.plots import chains, groups, predictive, selection
 from pystanmodels.results.plots import parameters as estimates
 from pystanmodels.results.plots.canvas import COLOURS, MAX_LABELLED_ROWS, MAX_PANELS, Figure
+from pystanmodels.results.plots.predictive import FEWEST_FOR_INTERVALS
 from pystanmodels.results.plots.selection import Names
 from pystanmodels.tables import as_frame
 
@@ -111,7 +111,7 @@ class Plots:
         return self._predictions(new, kind, labels, cumulative=True)
 
     def prediction(self, new: Any, kind: str = "mean", *, labels: Sequence[str] | None = None) -> Figure:
-        """The distribution of a `kind` of prediction for each of up to eight rows, which `labels` may name."""
+        """The distribution of a `kind` of prediction for up to eight rows, which `labels` may name."""
         return self._predictions(new, kind, labels, cumulative=False)
 
     def caterpillar(self, factor: str | None = None, *, prob: float = 0.95) -> Figure:
@@ -149,11 +149,10 @@ class Plots:
 
     def density(self) -> Figure:
         """The response's density and that of 40 replicates; ECDFs, for counts or very long tails."""
-        return predictive.density(self._replicator(40))
+        return predictive.density(self._replicator(40, 5))
 
     def rootogram(self, *, prob: float = 0.95) -> Figure:
         """How often each count or category occurs, in the data and in replicates."""
-        check_prob(prob)
         return predictive.rootogram(self._replicator(1000), prob)
 
     def calibration(self, *, prob: float = 0.95) -> Figure:
@@ -165,8 +164,8 @@ class Plots:
         source = Replicator.of(self._model, self._posterior) if by is None else self._replicator(4000)
         return predictive.units(source, by, prob)
 
-    def _replicator(self, draws: int) -> Replicator:
-        return predictive.replicator(self._model, self._posterior, draws)
+    def _replicator(self, most: int, fewest: int = FEWEST_FOR_INTERVALS) -> Replicator:
+        return predictive.replicator(self._model, self._posterior, most, fewest)
 
     def _predictions(self, new: Any, kind: str, labels: Sequence[str] | None, *, cumulative: bool) -> Figure:
         table, response = as_frame(new), self._model.response

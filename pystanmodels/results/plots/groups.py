@@ -7,6 +7,7 @@ from pystanmodels.arrays import Floats
 from pystanmodels.results.plots.canvas import (
     GREY,
     INK,
+    MAX_LABELLED_ROWS,
     ORANGE,
     Figure,
     heading,
@@ -43,9 +44,11 @@ def shrinkage(means: GroupMeans, quantity: str, prob: float) -> Figure:
     names = row_names(means.groups)
     figure, (axes,) = row_panels([f"{names[k]}  (n = {means.sizes[k]:,.0f})" for k in order], lines=1.2)
     size = marker_size(len(rows))
-    axes.hlines(rows - 0.25, raw, ends[2], color=ORANGE, linewidth=size / 6, alpha=0.6)
+    if len(rows) <= MAX_LABELLED_ROWS:
+        axes.hlines(rows - 0.25, raw, ends[2], color=ORANGE, linewidth=1, alpha=0.6)
+    (own,) = axes.plot(raw, rows - 0.25, "o", color=ORANGE, markersize=size, markeredgewidth=0, zorder=2.5)
     entries = {
-        "The group's own data": axes.plot(raw, rows - 0.25, "o", color=ORANGE, markersize=size)[0],
+        "The group's own data": own,
         f"Pooled: {interval_name(prob).lower()}": intervals(axes, ends),
         "No group effect": axes.plot(means.population[order], rows, "|", color=INK, markersize=2 * size)[0],
     }

@@ -1,12 +1,10 @@
 """The data against data simulated from a fit."""
 
 from collections.abc import Sequence
+from typing import Any
 
-import arviz_plots
 import numpy as np
 import pandas as pd
-import xarray as xr
-from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
@@ -39,16 +37,19 @@ from pystanmodels.results.plots.canvas import (
 )
 
 MAX_COUNT = 60
+FEWEST_FOR_INTERVALS = 400
 _MOST_CELLS = 10**7
 _MOST_HISTOGRAMS = 12
 _MOST_UNITS = 300
 _CALIBRATION_BINS = 10
 
 
-def replicator(model: Model, posterior: Posterior, draws: int) -> Replicator:
-    """With at most `draws` draws, and fewer for very many observations."""
+def replicator(
+    model: Model, posterior: Posterior, most: int, fewest: int = FEWEST_FOR_INTERVALS
+) -> Replicator:
+    """With `most` draws, or down to `fewest` for very many observations."""
     observations = int(model.cases(posterior.subset(1, 0)).weights.sum())
-    draws = min(draws, len(posterior.flat), max(10, _MOST_CELLS // observations))
+    draws = min(most, len(posterior.flat), max(fewest, _MOST_CELLS // observations))
     return Replicator.of(model, posterior.subset(draws, posterior.seed or 0))
 
 
@@ -76,9 +77,10 @@ def check(title: str, summary: pd.DataFrame, replicated: Floats) -> Figure:
 
 def density(source: Replicator) -> Figure:
     response = source.model.response
-    observed, replicates = (as_numbers(response, y) for y in (source.observed, _replicates(source)))
+    observed = as_numbers(response, source.observed)
+    replicates = as_numbers(response, source.all(source.posterior.seed or 0))
     figure, (axes,) = panels()
-    style = {"color": BLUE, "alpha": 0.25, "linewidth": 0.8}
+    style: dict[str, Any] = {"color": BLUE, "alpha": 0.25, "linewidth": 0.8}
     together = np.concatenate([observed, replicates.ravel()])
     is_cumulative = response.kind != "continuous" or is_heavy_tailed(together)
     x_label = response.name
@@ -103,55 +105,41 @@ def density(source: Replicator) -> Figure:
 
 
 def rootogram(source: Replicator, prob: float) -> Figure:
+    """From a few replicates at a time. ArviZ's version needs them all in memory."""
     response = source.model.response
     if response.kind == "continuous":
         raise ModelError("A rootogram is for counts and categories. Use plot.density().")
-    observed, replicates = source.observed, _replicates(source)
-    width = 1 if response.labels else int(np.quantile(observed, 0.95) // MAX_COUNT) + 1
-    observed, replicates = observed // width, replicates // width
-    largest = max(observed.max(), replicates.max())
-    # The last bar holds all the larger counts.
-    top = len(response.labels) - 1 if response.labels else int(min(observed.max() + 1, largest, MAX_COUNT))
-    counts = np.bincount(np.minimum(observed, top).astype(int), minlength=top + 1)
+    labels, observed = response.labels, source.observed
+    width = 1 if labels else int(np.quantile(observed, 0.95) // MAX_COUNT) + 1
+    top = len(labels) - 1 if labels else int(min(observed.max() // width + 1, MAX_COUNT))
+
+    def frequencies(y: Floats) -> Floats:
+        """The last bar holds all the larger counts."""
+        return np.bincount(np.minimum(y / width, top).astype(int), minlength=top + 1)
+
+    replicated = [frequencies(y) for chunk in source.chunks(source.posterior.seed or 0) for y in chunk]
+    ends, places = quantiles(np.transpose(replicated), prob), np.arange(top + 1)
     figure, (axes,) = panels()
-    bars = axes.bar(np.arange(top + 1), counts, color=GREY, alpha=0.45)
-    _frequency_intervals(axes, np.minimum(replicates, top), prob)
-    if response.labels:
-        axes.set_xticks(range(top + 1), [plain(label, 80 // (top + 1) + 2) for label in response.labels])
+    bars = axes.bar(places, frequencies(observed), color=GREY, alpha=0.45)
+    axes.vlines(places, ends[0], ends[-1], color=BLUE)
+    (medians,) = axes.plot(places, ends[2], "o", color=BLUE, markersize=4, clip_on=False)
+    if labels:
+        axes.set_xticks(places, [plain(label, 80 // len(labels) + 2) for label in labels])
     else:
         step = top // 12 + 1
-        names = {tick: f"{tick * width:,}" for tick in (*range(0, top - step + 1, step), top)}
-        names[top] += "+" if largest > top else ""
-        axes.set_xticks(list(names), list(names.values()))
-    roots = MaxNLocator(6, integer=True).tick_values(0, np.sqrt(axes.get_ylim()[1]))
-    axes.set_yticks(roots[:-1] ** 2)
+        ticks = range(0, top - step + 1, step)
+        axes.set_xticks([*ticks, top], [*(f"{tick * width:,}" for tick in ticks), f"{top * width:,}+"])
+    axes.set_yscale("function", functions=(lambda count: np.sqrt(np.maximum(count, 0)), np.square))
+    axes.set_yticks(np.square(MaxNLocator(6, integer=True).tick_values(0, np.sqrt(axes.get_ylim()[1]))[:-1]))
     x_label = response.name + f", in bins of {width:,}" * (width > 1)
     axes.set(xlabel=plain(x_label, 80), ylabel="Observations, on a square-root scale")
-    axes.set_ylim(bottom=0)
     heading(figure, _title(source, f"how often {response.name} takes each value"))
-    name = f"Replicates: median and {100 * prob:g}% interval"
-    legend(figure, {"Observed": bars, name: Line2D([], [], color=BLUE, marker="o")})
+    legend(figure, {"Observed": bars, f"Replicates: median and {100 * prob:g}% interval": medians})
     return figure
 
 
-def _frequency_intervals(axes: Axes, replicates: Floats, prob: float) -> None:
-    simulated = xr.Dataset({"y": ((*bridge.SAMPLE, "row"), replicates.astype(int)[None])})
-    bridge.draw(
-        arviz_plots.plot_ppc_rootogram,
-        xr.DataTree.from_dict({"posterior_predictive": simulated}),
-        [axes],
-        ci_prob=prob,
-        point_estimate="median",
-        visuals={
-            "predictive_markers": {"color": BLUE, "marker": "o", "size": 20, "zorder": 3},
-            "credible_interval": {"color": BLUE, "alpha": 1, "width": 1.5},
-            **dict.fromkeys(("observed_markers", "grid", "xlabel", "ylabel", "title"), False),
-        },
-    )
-
-
 def calibration(source: Replicator, prob: float) -> Figure:
-    """By bins of the predicted chance. ArviZ's version takes that from the replicates, and needs thousands."""
+    """By bins of the predicted chance. ArviZ's version estimates it from replicates, and needs thousands."""
     response, trials = source.model.response, source.cases.trials
     if response.kind != "binary" and trials is None:
         raise ModelError("Calibration is for binary and binomial responses. Use plot.predictive().")
@@ -223,16 +211,14 @@ def _by_unit(
     figure, (axes,) = row_panels(names)
     entries = {f"Replicates: {interval_name(prob).lower()}": intervals(axes, ends[:, order])}
     size = 1.3 * marker_size(len(names))
-    (entries["Observed"],) = axes.plot(observed[order], range(len(names)), "x", color=INK, markersize=size)
+    (entries["Observed"],) = axes.plot(
+        observed[order], np.arange(len(names)), "x", color=INK, markersize=size, zorder=4
+    )
     widen_if_heavy(axes, ends)
     axes.set(xlabel=plain(x_label, 80), ylabel="In order of prediction" * (len(names) > MAX_LABELLED_ROWS))
     heading(figure, title)
     legend(figure, entries)
     return figure
-
-
-def _replicates(source: Replicator) -> Floats:
-    return source.all(source.posterior.seed or 0)
 
 
 def _title(source: Replicator, subject: str) -> str:

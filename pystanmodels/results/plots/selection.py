@@ -22,7 +22,7 @@ def choose(posterior: Posterior, names: Names, most: int) -> tuple[dict[str, Flo
         lowest, highest = posterior.flat.min(axis=0), posterior.flat.max(axis=0)
         drawable = np.isfinite(highest - lowest) & (lowest < highest)
         shared = drawable & (posterior.roles != "effect")
-        positions = list(np.flatnonzero(shared if shared.any() else drawable))
+        positions = np.flatnonzero(shared if shared.any() else drawable).tolist()
     else:
         wanted = [names] if isinstance(names, str) else names
         positions = list(dict.fromkeys(own for name in wanted for own in _matching(posterior, name)))
@@ -54,10 +54,15 @@ def groupings(posterior: Posterior) -> dict[str, list[Variable]]:
     for variable in posterior.variables:
         if len(variable.coords) == 1 and variable.role in ("effect", "other"):
             (dimension,) = variable.coords
-            # A dimension gets this ending when a parameter has the factor's name.
-            factor = dimension if variable.name.endswith(dimension) else dimension.removesuffix("_level")
-            found.setdefault(factor, []).append(variable)
+            found.setdefault(_factor(variable.name, dimension), []).append(variable)
     return found
+
+
+def _factor(name: str, dimension: str) -> str:
+    if dimension == f"{name}_dim_0":  # a vector of a Stan program
+        return name
+    # A dimension gets this ending when a parameter has the factor's name.
+    return dimension if name.endswith(dimension) else dimension.removesuffix("_level")
 
 
 def grouping(posterior: Posterior, factor: str | None) -> tuple[str, list[Variable]]:
@@ -70,7 +75,7 @@ def grouping(posterior: Posterior, factor: str | None) -> tuple[str, list[Variab
 
 
 def columns_of(factor: str, model: Model) -> list[str]:
-    """The columns behind a grouping such as `a:b`. The dimensions of a Stan program's arrays have none."""
+    """The columns behind a grouping such as `a:b`. A Stan program's vectors have none."""
     if isinstance(model, RegressionModel):
         return next(list(own.term.variables) for own in model.layout.groups if own.term.factor == factor)
     return [factor] if factor in model.data else []
