@@ -116,10 +116,10 @@ class _Group:
             self._stopped = True
         for process in self._processes:
             if process.poll() is None:
-                _kill_tree(process.pid)
+                kill_tree(process.pid)
 
 
-def _kill_tree(pid: int) -> None:
+def kill_tree(pid: int) -> None:
     import psutil
 
     with contextlib.suppress(psutil.NoSuchProcess):
@@ -128,6 +128,6 @@ def _kill_tree(pid: int) -> None:
         process.suspend()
         try:
             for child in process.children():
-                _kill_tree(child.pid)
+                kill_tree(child.pid)
         finally:
             process.kill()

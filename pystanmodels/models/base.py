@@ -23,6 +23,7 @@ from pystanmodels.posterior import Attempt, Posterior
 from pystanmodels.results.fit import Fit
 from pystanmodels.seeds import choose_seed
 
+MAX_VALUES = 500_000_000
 _PACKAGE = str(Path(__file__).parents[1])
 
 
@@ -89,6 +90,7 @@ class StanModel(Model, ABC):
         engine.check_options({name: value for name, value in options.items() if name != "inits"})
         if "iter_sampling" in options:
             draws = -(-options.pop("iter_sampling") // options.get("thin", 1))
+        _check_limit(chains * draws, self._plan().dimensions or 1)
         run = self._sample if method == "nuts" else self._approximate
         fit = run(chains, draws, seed, options)
         if not (checks := fit._checks()).ok:
@@ -172,6 +174,14 @@ class StanModel(Model, ABC):
         posterior = self._label(run.variables, rng)
         return Fit(
             self, replace(posterior, stats=run.stats, method="laplace", seed=seed, attempts=(attempt,))
+        )
+
+
+def _check_limit(draws: int, parameters: int) -> None:
+    if draws * parameters > MAX_VALUES:
+        raise ModelError(
+            f"{draws:,} draws of {parameters:,} parameters are above the limit of {MAX_VALUES:,} values. "
+            "Ask for fewer draws, or use fewer groups."
         )
 
 

@@ -72,6 +72,9 @@ def separated(layout: Layout, rows: Observations, moments: Sequence[Moments], am
             outcome = replace(rows, y=1.0 * (rows.y == 0), trials=None)
         elif not predictor and layout.family.can_separate:
             outcome = rows
+        elif not predictor and layout.family.support.kind == "count":
+            # A rate can fall without end where all counts are 0. Any other count bounds it on both sides.
+            outcome = replace(rows, y=1.0 * (rows.y > 0), trials=1.0 + (rows.y > 0))
         else:
             continue
         if positions:

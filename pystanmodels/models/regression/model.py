@@ -120,7 +120,7 @@ class Regression(StanModel):
 
     @cached_property
     def separated(self) -> tuple[str, ...]:
-        """The coefficients that have no finite MLE, because their columns split successes from failures."""
+        """The coefficients that have no finite MLE, as when their columns split successes from failures."""
         return self._separated_among({label for labels in self.layout.coefficients for label in labels})
 
     @property
@@ -238,7 +238,7 @@ class Regression(StanModel):
             )
 
     def _separated_among(self, labels: set[str]) -> tuple[str, ...]:
-        if not (self.family.can_separate or self.family.zero_part == "hurdle"):
+        if not (self.family.can_separate or self.response.kind == "count"):
             return ()
         return tuple(identification.separated(self.layout, self._observations, self._moments, labels))
 

@@ -1,0 +1,1 @@
+"""Speed, measured beside other libraries in one run. docs/speed.md has the method and the figures."""
