@@ -26,7 +26,6 @@ def traces(fits: Mapping[str, Fit], parameters: Sequence[str]) -> Figure:
             chains = draws[parameter].unstack("chain")
             axes.set_prop_cycle(color=canvas.COLOURS)
             axes.plot(chains.iloc[:: max(1, len(chains) // _TRACE_POINTS)], linewidth=0.7, alpha=0.85)
-            axes.set_ylabel(canvas.plain(parameter, 18))
         verdict = "passed" if checks.ok else "FAILED"
         own[0].set_title(
             canvas.plain(f"{name}: {verdict}, R-hat {checks.max_r_hat:.3f}"),
@@ -34,9 +33,9 @@ def traces(fits: Mapping[str, Fit], parameters: Sequence[str]) -> Figure:
             fontsize=9,
             color=canvas.INK if checks.ok else canvas.ORANGE,
         )
-    for axes in grid[-width:]:
-        axes.set_xlabel("draw after warm-up")
-    canvas.heading(figure, "Traces by sampler, a colour for each chain")
+    for axes, parameter in zip(grid[-width:], parameters, strict=True):
+        axes.set_xlabel(canvas.plain(f"draws of {parameter}", 50))
+    canvas.heading(figure, f"Traces of {' and '.join(parameters)} after warm-up, a colour for each chain")
     return figure
 
 
@@ -70,7 +69,9 @@ def venue_ecdfs(fit: Fit, player: str) -> Figure:
         name: {venue: draws[venue].to_numpy() for venue in draws}
         for name, draws in zip(names, home_runs.by_venue(fit, player).values(), strict=True)
     }
-    return overlaid(panels, cumulative=True, title=player)
+    figure = overlaid(panels, cumulative=True, title=player)
+    figure.set_size_inches(8, 3.2)
+    return figure
 
 
 def pooling(separate: Fit, pooled: Fit) -> Figure:

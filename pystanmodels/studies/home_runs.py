@@ -66,7 +66,8 @@ def alternatives(games: pd.DataFrame, seed: int = SEED) -> dict[str, Fit]:
     """A plain binomial, and a zero-inflated one whose players are pooled in both parts."""
     plain = Regression(f"y ~ {_SEPARATE}", games, "binomial", trials="n", priors={"*": PRIOR})
     pooled = Regression(f"y ~ {_POOLED}", games, "zero_inflated_binomial", trials="n", zi=f"~ {_POOLED}")
-    return {"binomial": plain.fit(seed=seed), "pooled": pooled.fit(seed=seed)}
+    # At the default step size the pooled model diverges, and that first run would be wasted.
+    return {"binomial": plain.fit(seed=seed), "pooled": pooled.fit(seed=seed, adapt_delta=0.95)}
 
 
 def gibbs(fit: Fit, seed: int = SEED) -> Fit:

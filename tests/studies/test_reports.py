@@ -25,7 +25,7 @@ def test_coins_report_on_a_users_file(tmp_path):
     names = ["<b>$1^$", *"bcdefg"]
     table = pd.DataFrame({"coin": names, "heads": [0, 9, 40, 5, 5, 6, 0], "flips": [2, 10, 50, 9, 8, 11, 0]})
     printed, page = run("coins", tmp_path, table)
-    assert "From 90 flips" in printed
+    assert "From 90 flips," in printed
     assert "Coin <b>$1^$ moves from its raw share of 0.00 (0 of 2)" in printed
     assert "nan" not in printed
     assert "<b>$1" not in page

@@ -21,7 +21,7 @@ def page(path: str | PathLike[str] | None) -> Page:
     outside = (replicates["observed"] < replicates["lower"]) | (replicates["observed"] > replicates["upper"])
     moves = (shrinkage["posterior_mean"] - shrinkage["raw_share"]).abs()
     findings = [
-        f"From {table['flips'].sum():,} flips, the mint's mode omega is "
+        f"From {table['flips'].sum():,} flips, with K fixed at {model.concentration}, the mint's mode is "
         f"{wording.estimate(summary.loc['omega'])}.",
         *(
             f"Coin {row.Index} moves from its raw share of {row.raw_share:.2f} "

@@ -78,7 +78,7 @@ def _directions(fit: Fit) -> str:
 
 def _conflict(comparison: pd.DataFrame, priors: str) -> str:
     if comparison["mle"].isna().all():
-        return f"There is no MLE to compare with the posterior under {priors} ({comparison['flag'].iloc[0]})."
+        return f"Under {priors} there is a posterior, but {comparison['flag'].iloc[0]}."
     moves = [
         f"{row.Index} from {row.mle:.4g} to {row.mean:.3g}"
         for row in comparison[comparison["flag"] != ""].itertuples()
