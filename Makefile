@@ -38,7 +38,7 @@ PYSTANMODELS_CORES=2 "$(1)/$(SCRIPTS)/python" -c 'from pystanmodels.engine impor
 @$(WITH_ARGS) "$(1)/$(SCRIPTS)/python" -m pytest -n 2
 endef
 
-.PHONY: help studies wine coins home-runs fit test test-313 test-lowest lint format lock notebooks bench calibrate
+.PHONY: help studies wine coins home-runs fit test test-313 test-lowest lint format lock api notebooks bench calibrate
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z][a-z0-9 -]*:.*## / { printf "  %-22s %s\n", $$1, $$2 }' Makefile
@@ -82,6 +82,9 @@ format: $(READY) ## Format the Python and Stan files
 lock: $(BIN)/uv ## Pin the development environment; ARGS=--upgrade moves to the newest versions
 	@$(WITH_ARGS) $(UV) pip compile --universal --python-version 3.12 --no-header --no-annotate \
 		--group dev pyproject.toml -o $(LOCK)
+
+api: $(READY) ## Write docs/api.md from the docstrings
+	"$(BIN)/python" docs/make_api.py
 
 notebooks: $(READY) ## Run the notebooks into reports/; ARGS=--write stores the outputs in notebooks/
 	@$(WITH_ARGS) "$(BIN)/python" notebooks/run.py

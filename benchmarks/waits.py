@@ -1,4 +1,4 @@
-"""Everything else that a user waits for. `python -m benchmarks.waits NAME` times one, in a process of its own."""
+"""Everything else that a user waits for. `python -m benchmarks.waits NAME` times one."""
 
 import contextlib
 import json

@@ -21,6 +21,11 @@ class Observations:
     weights: Floats
     trials: Floats | None = None
 
+    @property
+    def sizes(self) -> Floats:
+        """Weights that count each trial, so that totals and single trials have the same means and spreads."""
+        return self.weights if self.trials is None else self.weights * self.trials
+
     def take(self, rows: Any) -> Self:
         return replace(
             self,

@@ -30,7 +30,8 @@ def model_of(family, formula, table, **changes):
 
 
 def prior_predictions(model):
-    return model.sample_prior(chains=1, draws=8, seed=1).predict_draws(kind="linear")
+    fit = model.sample_prior(chains=1, draws=8, seed=1)
+    return fit.predict_draws(kind="mean" if model.response.kind == "ordinal" else "linear")
 
 
 def assert_same_for_stan(first, second):

@@ -29,7 +29,7 @@ def test_a_missing_predictor_keeps_its_row(family_fit):
 
 
 def test_an_unseen_level_is_refused():
-    with pytest.raises(psm.DataError, match="'f' has 'green'.*knows 'a', 'b', 'c'"):
+    with pytest.raises(psm.DataError, match=r"'f' has 'green'.*knows 'a', 'b', 'c'"):
         prior_fit("y ~ f").predict({"f": ["green"]})
 
 

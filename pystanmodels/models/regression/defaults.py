@@ -38,7 +38,7 @@ def typical_linear(link: Link, rows: Observations, moments: Moments) -> tuple[fl
     """Where the main linear predictor lies before anything is known, and a moderate change in it."""
     offset = rows.predictors[0].offset
     if link.name in PROBABILITY_LINKS:
-        return -float(np.average(offset, weights=rows.weights)) + 0.0, 1.0
+        return -float(np.average(offset, weights=rows.sizes)) + 0.0, 1.0
     if link.name == "log":
         # A response of all zeros is taken for half an event in all.
         total = np.abs(rows.y) @ rows.weights or 0.5
@@ -134,11 +134,11 @@ class _Resolver:
         """Set one group term's priors, and return its basis."""
         design = rows.predictors[group.predictor].groups[group.position].design
         basis, has_intercept = np.eye(group.width), group.term.columns[0] == "Intercept"
-        means = rows.weights @ design / rows.weights.sum() * has_intercept
+        means = rows.sizes @ design / rows.sizes.sum() * has_intercept
         means[0] = 0
         # A level's indicator changes by 1, however rare the level is.
-        counts = rows.weights @ (design != 0) if not has_intercept else rows.weights.sum()
-        spreads = np.sqrt(rows.weights @ (design - means) ** 2 / np.maximum(counts, 1))
+        counts = rows.sizes @ (design != 0) if not has_intercept else rows.sizes.sum()
+        spreads = np.sqrt(rows.sizes @ (design - means) ** 2 / np.maximum(counts, 1))
         spreads[spreads <= NEGLIGIBLE * np.abs(means)] = 1
         is_centred = means.any() and self.given.keys().isdisjoint([*group.sds, *group.correlations])
         if is_centred:

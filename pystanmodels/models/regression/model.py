@@ -273,9 +273,7 @@ class Regression(StanModel):
     @cached_property
     def _moments(self) -> list[Moments]:
         rows = self._observations
-        # A row counts once for each trial, so that totals and single trials get the same default priors.
-        weights = rows.weights if rows.trials is None else rows.weights * rows.trials
-        return [Moments.of(arrays, rows.y, weights) for arrays in rows.predictors]
+        return [Moments.of(arrays, rows.y, rows.sizes) for arrays in rows.predictors]
 
     @cached_property
     def _prepared(self) -> tuple[dict[str, Any], Plan]:

@@ -236,8 +236,7 @@ class Whitener:
             cuts = self.link.apply(np.cumsum(counts)[:-1] / counts.sum())
             level, theta[layout.auxiliary_positions] = level - cuts[0], np.log(np.diff(cuts))
         elif self.link.name in PROBABILITY_LINKS:
-            total = rows.weights.sum() if rows.trials is None else rows.weights @ rows.trials
-            level += float(self.link.apply((rows.weights @ rows.y + 0.5) / (total + 1)))
+            level += float(self.link.apply((rows.weights @ rows.y + 0.5) / (rows.sizes.sum() + 1)))
         theta[constant_columns(layout, 0, self.moments[0])] = level
         if self.link.name == "identity" and "sigma" in layout.auxiliary:
             block, fitted = self._least_squares[0]
