@@ -25,7 +25,7 @@ class Settings:
 def measure(name: str, library: str, settings: Settings) -> tuple[dict, pd.DataFrame | None]:
     """A row of results, and the first seed's means and sds."""
     workload = WORKLOADS[name]
-    command, environment = peers.command(library)
+    command, environment = peers.command(library, name)
     job = {"name": name, "library": library, "formula": workload.formula, "family": workload.family}
     job |= {"seeds": list(range(1, settings.seeds + 1)), "patience": settings.patience}
     with tempfile.TemporaryDirectory() as folder:

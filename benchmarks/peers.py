@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from pystanmodels.engine import compile_program
 from pystanmodels.engine.processes import script_command
 from pystanmodels.engine.toolchain import ensure_toolchain
 
@@ -14,7 +15,7 @@ _RSTANARM = "r-rstanarm 2.32.*"
 _BAMBI = ("bambi==0.21.*", "nutpie", "numba>=0.64")
 
 
-def command(library: str) -> tuple[list[str], dict[str, str]]:
+def command(library: str, workload: str) -> tuple[list[str], dict[str, str]]:
     """The runner's command and its environment. The library is installed first if need be."""
     environment = {**os.environ, "PYTHONPATH": str(ROOT)}
     if library == "rstanarm":
@@ -22,8 +23,13 @@ def command(library: str) -> tuple[list[str], dict[str, str]]:
     if library.startswith("bambi"):
         return [str(_bambi()), "-m", "benchmarks.runners.with_bambi"], environment
     if library == "textbook":
+        compile_program(textbook_program(workload))
         environment["CMDSTAN"] = str(ensure_toolchain().cmdstan)
     return [sys.executable, "-m", f"benchmarks.runners.{library}"], environment
+
+
+def textbook_program(workload: str) -> Path:
+    return ROOT / "benchmarks" / "textbook" / f"{workload}.stan"
 
 
 def versions() -> list[str]:

@@ -15,11 +15,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from pystanmodels.engine import usable_cores
 from pystanmodels.errors import ConvergenceWarning, ModelError, PyStanModelsError
 from pystanmodels.progress import Progress
+from pystanmodels.settings import SharedSetting, one_blas_thread
 
 # Workers take a second or two to start, so less work than this is done sooner without them.
 _WORTH_WORKERS_SECONDS = 5.0
@@ -99,54 +98,41 @@ class _Outcome:
 type _Record = Callable[[_Job, _Outcome], None]
 
 
-class _Conditions:
-    """What holds while a job runs: one BLAS thread, as more can change a sum, and warnings collected.
+_running = threading.local()
 
-    Both are settings of the whole process, so the first of its threads makes them and the last undoes them.
-    """
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._settings = contextlib.ExitStack()
-        self._running = 0
-        self._own = threading.local()
-
-    @contextlib.contextmanager
-    def hold(self) -> Iterator[list[str]]:
-        outer, self._own.warned = getattr(self._own, "warned", None), []
-        with self._lock:
-            if not self._running:
-                self._apply()
-            self._running += 1
-        try:
-            yield self._own.warned
-        finally:
-            self._own.warned = outer
-            with self._lock:
-                self._running -= 1
-                if not self._running:
-                    self._settings.close()
-
-    def _apply(self) -> None:
-        self._settings.enter_context(threadpool_limits(1, "blas"))
-        self._settings.enter_context(warnings.catch_warnings(action="always", category=ConvergenceWarning))
+@contextlib.contextmanager
+def _diverting_warnings() -> Iterator[None]:
+    """Send each ConvergenceWarning to the job that its thread is running."""
+    with warnings.catch_warnings(action="always", category=ConvergenceWarning):
         show = warnings.showwarning
 
         def collect(message: Warning | str, category: type[Warning], *place: Any) -> None:
-            warned = getattr(self._own, "warned", None)
+            warned = getattr(_running, "warned", None)
             if warned is not None and issubclass(category, ConvergenceWarning):
                 warned.append(str(message))
             else:
                 show(message, category, *place)
 
         warnings.showwarning = collect  # type: ignore[assignment]
+        yield
 
 
-_CONDITIONS = _Conditions()
+_DIVERSION = SharedSetting(_diverting_warnings)
+
+
+@contextlib.contextmanager
+def _collecting_warnings() -> Iterator[list[str]]:
+    outer, _running.warned = getattr(_running, "warned", None), []
+    try:
+        with _DIVERSION.hold():
+            yield _running.warned
+    finally:
+        _running.warned = outer
 
 
 def _attempt(job: _Job) -> _Outcome:
-    with _CONDITIONS.hold() as warned:
+    with one_blas_thread(), _collecting_warnings() as warned:
         try:
             return _Outcome(job.function(job.item), warned)
         except Exception as error:

@@ -1,14 +1,13 @@
-from pathlib import Path
-
 import pandas as pd
 from cmdstanpy import CmdStanMCMC, CmdStanModel
 
+from benchmarks.peers import textbook_program
 from benchmarks.runners.job import JOB, run_seeds
 from benchmarks.workloads import WORKLOADS
 from pystanmodels.engine import compile_program
 
 data = WORKLOADS[JOB["name"]].textbook(pd.read_csv("table.csv"))
-model = CmdStanModel(exe_file=compile_program(Path(__file__).parents[1] / "textbook" / f"{JOB['name']}.stan"))
+model = CmdStanModel(exe_file=compile_program(textbook_program(JOB["name"])))
 
 
 def fit(seed: int) -> CmdStanMCMC:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from pystanmodels.contracts import Cases, RowDistribution
 from pystanmodels.engine import usable_cores
+from pystanmodels.settings import one_blas_thread
 
 _BLOCK_CELLS = 2**17
 _FEW_BLOCKS = 8
@@ -19,6 +19,7 @@ def map_blocks[T](cases: Cases, work: Callable[[slice, RowDistribution], T]) -> 
     count, size = len(cases.index), max(1, _BLOCK_CELLS // cases.draws)
     blocks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
+    @one_blas_thread()
     def run(rows: slice) -> T:
         return work(rows, cases.distribution(rows))
 
@@ -27,7 +28,7 @@ def map_blocks[T](cases: Cases, work: Callable[[slice, RowDistribution], T]) -> 
         return
     # `Executor.map` would keep every result that the caller has not yet taken.
     waiting: deque[Future[T]] = deque()
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(cores) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(cores) as pool:
         for rows in blocks:
             waiting.append(pool.submit(run, rows))
             if len(waiting) > 2 * cores:

@@ -12,11 +12,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from pystanmodels.arrays import Bools, Floats, Ints
+from pystanmodels.settings import one_blas_thread
 
 FEWEST_DRAWS = 8
 _BLOCK_CELLS = 2**15  # small enough to stay in the processor's cache
 _FIRST_LAGS = 16
-_THREADED_LENGTH = 10_000  # OpenBLAS shares longer dot products among threads
 _TAILS = (0.05, 0.95)
 
 
@@ -29,6 +29,7 @@ class Convergence:
     ess_tail: Floats
 
 
+@one_blas_thread()
 def convergence(values: Floats) -> Convergence:
     """From draws of shape (chain, draw, parameter)."""
     figures = np.full((3, values.shape[-1]), np.nan)
@@ -38,6 +39,7 @@ def convergence(values: Floats) -> Convergence:
     return Convergence(r_hat=figures[0], ess_bulk=figures[1], ess_tail=figures[2])
 
 
+@one_blas_thread()
 def ess_mean(values: Floats) -> Floats:
     """The effective sample size of each parameter's mean."""
     sizes = np.full(values.shape[-1], np.nan)
@@ -94,17 +96,10 @@ def _normal_scores(halves: Floats) -> tuple[Floats, Floats]:
     return scores.reshape(halves.shape), ordered.reshape(flat.shape)
 
 
-def _dot(first: Floats, second: Floats) -> Floats:
-    """Along the last axis. On a busy machine, waiting for BLAS's threads takes far longer than the work."""
-    if first.shape[-1] < _THREADED_LENGTH:
-        return np.vecdot(first, second)
-    return np.einsum("...i,...i", first, second)
-
-
 def _r_hat(halves: Floats) -> Floats:
     draws = halves.shape[-1]
     means = halves.mean(axis=-1)
-    within = np.maximum(_dot(halves, halves) - draws * means**2, 0).mean(axis=-1) / (draws - 1)
+    within = np.maximum(np.vecdot(halves, halves) - draws * means**2, 0).mean(axis=-1) / (draws - 1)
     return np.sqrt(means.var(axis=-1, ddof=1) / within + (draws - 1) / draws)
 
 
@@ -115,7 +110,9 @@ def _ess(halves: Floats) -> Floats:
     centred = halves - means[..., None]
     # Most sequences end within a few lags, and those cost far less than a Fourier transform.
     lags = range(min(_FIRST_LAGS, draws))
-    covariances = np.stack([_dot(centred[..., lag:], centred[..., : draws - lag]).mean(1) for lag in lags], 1)
+    covariances = np.stack(
+        [np.vecdot(centred[..., lag:], centred[..., : draws - lag]).mean(1) for lag in lags], 1
+    )
     between = means.var(axis=-1, ddof=1, keepdims=True)
     times, has_ended = _autocorrelation_time(covariances / draws, between, draws)
     if not has_ended.all():

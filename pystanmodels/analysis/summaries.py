@@ -9,6 +9,7 @@ from pystanmodels.analysis.convergence import Convergence, ess_mean
 from pystanmodels.arrays import Floats
 from pystanmodels.errors import ModelError
 from pystanmodels.posterior import Posterior
+from pystanmodels.settings import one_blas_thread
 
 COLUMNS = ["mean", "sd", "lower", "upper"]
 
@@ -18,6 +19,7 @@ def check_prob(prob: float) -> None:
         raise ModelError(f"prob must be between 0 and 1, such as 0.95, but is {prob!r}.")
 
 
+@one_blas_thread()
 def describe(draws: Floats, prob: float) -> Floats:
     """From (rows, draws) to (rows, COLUMNS)."""
     check_prob(prob)

@@ -10,6 +10,8 @@ from pystanmodels.progress import announce
 
 _DENSE_DIMENSIONS = 50  # beyond this, a warm-up is too short to learn every correlation
 _ENOUGH_DRAWS = 400
+# Among more parameters than this, some R-hat often passes 1.01 by chance unless the draws are thinned.
+_THINNED_DIMENSIONS = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +39,8 @@ def ladder(plan: Plan, options: Mapping[str, Any]) -> list[dict[str, Any]]:
     ]
     distinct: list[dict[str, Any]] = []
     for step in steps:
+        if (plan.dimensions or 0) > _THINNED_DIMENSIONS:
+            step.setdefault("thin", 2)
         settings = step | {name: options[name] for name in (*step, "thin") if name in options}
         if settings not in distinct:
             distinct.append(settings)

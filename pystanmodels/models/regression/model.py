@@ -31,6 +31,7 @@ from pystanmodels.posterior import Posterior
 from pystanmodels.priors import Flat, Prior
 from pystanmodels.resources import STAN_FOLDER
 from pystanmodels.results.fit import Fit
+from pystanmodels.settings import one_blas_thread
 
 
 class Regression(StanModel):
@@ -212,6 +213,7 @@ class Regression(StanModel):
     def _plan(self) -> Plan:
         return self._prepared[1]
 
+    @one_blas_thread()
     def _label(self, variables: Mapping[str, Floats], rng: np.random.Generator) -> Posterior:
         return reporting.report(self.layout, self.priors, variables)
 
@@ -224,6 +226,7 @@ class Regression(StanModel):
             label: prior for label, prior in self.priors.by_label.items() if label not in self.priors.remarks
         }
 
+    @one_blas_thread()
     def _resolve(self, given: dict[str, Prior]) -> None:
         self._column_notes = identification.check_columns(given, self.layout, self.link, self._moments)
         self.priors = resolve_priors(given, self.layout, self.link, self._observations, self._moments)
@@ -237,6 +240,7 @@ class Regression(StanModel):
                 "posterior improper. Use the default prior, or another proper one."
             )
 
+    @one_blas_thread()
     def _separated_among(self, labels: set[str]) -> tuple[str, ...]:
         if not (self.family.can_separate or self.response.kind == "count"):
             return ()
@@ -276,6 +280,7 @@ class Regression(StanModel):
         return [Moments.of(arrays, rows.y, rows.sizes) for arrays in rows.predictors]
 
     @cached_property
+    @one_blas_thread()
     def _prepared(self) -> tuple[dict[str, Any], Plan]:
         return prepare(self.layout, self.link, self.priors, self._observations, self._moments)
 

@@ -34,12 +34,12 @@ def _first_delta(data: dict[str, Any], observations: float) -> float:
     """With much data the posterior is close to normal, and bears steps long enough to halve a trajectory.
 
     On a standard normal NUTS turns back after a time of pi. That is 3 steps of about 1.1, which few
-    dimensions allow, or else 7 steps of about 0.55.
+    dimensions allow, or else 7 steps of about 0.6.
     """
     if observations < 100 * data["D"]:
         return 0.8
     if data["Q"]:
-        return 0.67 if data["Q"] > 50 else 0.8
+        return 0.72 if 50 < data["Q"] <= 150 else 0.8
     has_costly_gradient = data["N"] >= 30 * data["D"]
     return 0.55 if has_costly_gradient and data["D"] <= 24 else 0.8
 
