@@ -48,6 +48,16 @@ class Response:
     labels: tuple[str, ...] = ()  # of the categories 0, 1, ..., where they have names
 
 
+@dataclass(frozen=True, kw_only=True)
+class ColumnRoles:
+    """What the columns of new rows are for."""
+
+    predictors: tuple[str, ...]  # needed even without group effects
+    groups: tuple[str, ...] = ()  # needed by group effects alone
+    trials: str | None = None
+    weights: str | None = None
+
+
 class Model(Protocol):
     """A model with its data. `str(model)` shows it with its priors."""
 
@@ -61,6 +71,10 @@ class Model(Protocol):
     @property
     def data(self) -> pd.DataFrame:
         """The rows and columns that the model uses."""
+
+    @property
+    def column_roles(self) -> ColumnRoles:
+        """Raises a ModelError if the model cannot predict new rows."""
 
     @property
     def notes(self) -> tuple[str, ...]:

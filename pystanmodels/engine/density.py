@@ -17,8 +17,8 @@ from pystanmodels.errors import StanError
 from pystanmodels.progress import Progress
 
 _ALL_DIGITS = 17
-# Fixed, so that the draws do not depend on the number of cores. Each piece repeats the Hessian.
-_PIECES = 4
+# Fixed, so that the draws do not depend on the number of cores. Each piece reads the data again.
+_PIECES = 2
 
 
 def log_density(source: Path, data: Mapping[str, Any], unconstrained: Floats) -> tuple[Floats, Floats]:
@@ -55,6 +55,7 @@ def laplace(
     data: Mapping[str, Any],
     *,
     init: Mapping[str, Any],
+    search: bool = True,
     draws: int,
     seed: int,
     keep: Collection[str] | None = None,
@@ -68,6 +69,8 @@ def laplace(
         The ``.stan`` file and the values of its data block.
     init
         Where the search for the mode starts.
+    search
+        False takes `init` for the mode. The importance ratios are valid around any centre.
     draws, seed, keep, sig_figs
         As for `sample`.
 
@@ -84,7 +87,8 @@ def laplace(
     seeds = np.random.SeedSequence(seed).generate_state(len(pieces))
     collector = Collector(chains=1, draws=draws, keep=keep)
     with open_workspace(source, data) as workspace:
-        method = f"method=laplace mode={_find_mode(workspace, init, seed)} jacobian=1"
+        start = workspace.write("init", init)
+        method = f"method=laplace mode={_find_mode(workspace, start, seed) if search else start} jacobian=1"
         workspace.run(
             [
                 f"random seed={own_seed} {method} draws={piece.stop - piece.start}".split()
@@ -102,16 +106,15 @@ def laplace(
     return Chains(variables=collector.variables(), stats=collector.stats())
 
 
-def _find_mode(workspace: Workspace, init: Mapping[str, Any], seed: int) -> str:
+def _find_mode(workspace: Workspace, start: str, seed: int) -> str:
     """Optimise, and return the name of the file that holds the mode."""
-    start = workspace.write("init", init)
     workspace.run(
         [f"init={start} random seed={seed} method=optimize jacobian=1".split()],
         read=lambda _, file: shutil.copyfile(file, workspace.folder / "mode.csv"),
         label="The search for the mode",
         progress=Progress("Finding the mode"),
         sig_figs=_ALL_DIGITS,
-        # It ends so when it starts at the mode. The importance ratios are valid around any centre.
+        # It ends so when it starts at the mode.
         harmless="Line search failed to achieve a sufficient decrease",
     )
     return "mode.csv"

@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.special import betaln, expit, logit
 
 from pystanmodels.arrays import Floats
-from pystanmodels.contracts import Cases, Response
+from pystanmodels.contracts import Cases, ColumnRoles, Response
 from pystanmodels.errors import ModelError
 from pystanmodels.families import Distribution, Parameters
 from pystanmodels.families.binomial import BINOMIAL
@@ -91,6 +91,10 @@ class CoinHierarchy(StanModel):
     @property
     def response(self) -> Response:
         return Response(name="heads", kind="count")
+
+    @property
+    def column_roles(self) -> ColumnRoles:
+        return ColumnRoles(predictors=("coin",), trials="flips")
 
     @property
     def title(self) -> str:

@@ -21,7 +21,14 @@ def corrected_draws(
     count = shape[0] * shape[1]
     seed, digits = int(rng.integers(2**31)), max(plan.digits or 0, _DIGITS)
     run = engine.laplace(
-        source, data, init=plan.centre, draws=count, seed=seed, keep=plan.keep, sig_figs=digits
+        source,
+        data,
+        init=plan.centre,
+        search=not plan.is_whitened,
+        draws=count,
+        seed=seed,
+        keep=plan.keep,
+        sig_figs=digits,
     )
     ratios = run.stats["log_p"] - run.stats["log_q"]
     log_weights, pareto_k = smooth_weights(np.where(np.isfinite(ratios), ratios, -np.inf))

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pystanmodels.arrays import Floats
-from pystanmodels.contracts import Cases, Response
+from pystanmodels.contracts import Cases, ColumnRoles, Response
 from pystanmodels.errors import DataError, FormulaError, ModelError
 from pystanmodels.families import Family, Link, find_family, find_link
 from pystanmodels.families.supports import code_response
@@ -112,6 +112,16 @@ class Regression(StanModel):
     @property
     def response(self) -> Response:
         return Response(name=self.design.response, kind=self.family.support.kind, labels=self._categories)
+
+    @property
+    def column_roles(self) -> ColumnRoles:
+        fixed = self.design.fixed_variables
+        return ColumnRoles(
+            predictors=fixed,
+            groups=tuple(name for name in self.design.variables if name not in fixed),
+            trials=self.design.trials,
+            weights=self.design.weights,
+        )
 
     @property
     def title(self) -> str:
