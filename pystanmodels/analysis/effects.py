@@ -34,37 +34,18 @@ class Inputs:
 
     @classmethod
     def of(cls, model: Model, posterior: Posterior) -> Self:
-        """Ask the model which columns it can do without, and which take values between the data's."""
-        one_draw, data = posterior.subset(1, 0), model.data
-        fitted, row = model.cases(one_draw), data.iloc[:1]
-        model.cases(one_draw, row)  # a model that cannot predict new rows says so here
-
-        def accepts(new: pd.DataFrame, groups: bool = False) -> bool:
-            try:
-                model.cases(one_draw, new, groups=groups)
-            except DataError:
-                return False
-            return True
-
-        used = [name for name in data if not accepts(row.drop(columns=name), groups=True)]
-        groups = [name for name in used if accepts(row.drop(columns=name))]
-        numbers = [name for name in data if data[name].dtype.kind in "iuf"]
-        trials = [name for name in numbers if np.array_equal(data[name], fitted.trials)]  # type: ignore[arg-type]
-        predictors = [name for name in used if name not in groups + trials]
-        between = {
-            name: data[name].min() + (float(data[name].max()) - float(data[name].min())) / np.pi
-            for name in predictors
-            if name in numbers
-        }
-        if not accepts(row.assign(**between)):
-            between = {name: value for name, value in between.items() if accepts(row.assign(**{name: value}))}
+        roles, data, one_draw = model.column_roles, model.data, posterior.subset(1, 0)
+        trials = [] if roles.trials is None else [roles.trials]
+        predictors = [name for name in roles.predictors if name not in trials]
+        groups = [name for name in roles.groups if name not in trials]
+        continuous = _continuous(model, one_draw, predictors)
         return cls(
             data=data,
-            weights=fitted.weights,
+            weights=model.cases(one_draw).weights,
             predictors=predictors,
             groups=groups,
             trials=trials,
-            factors=[name for name in predictors + groups if name not in between],
+            factors=[name for name in predictors + groups if name not in continuous],
         )
 
     def check(self, names: Sequence[str]) -> None:
@@ -96,6 +77,25 @@ class Inputs:
             return self.counts(name).index.tolist()
         points = np.linspace(float(self.data[name].min()), float(self.data[name].max()), _GRID_POINTS)
         return np.unique(points.round()) if name in self.trials else points
+
+
+def _continuous(model: Model, posterior: Posterior, names: Sequence[str]) -> list[str]:
+    """The columns that may lie between the data's values. Only a trial tells C(x // 7) from C(x %% 7)."""
+    data = model.data
+    between = {
+        name: data[name].min() + (float(data[name].max()) - float(data[name].min())) / np.pi
+        for name in names
+        if data[name].dtype.kind in "iuf"
+    }
+
+    def accepts(setting: Mapping[str, float]) -> bool:
+        try:
+            model.cases(posterior, _with(data.iloc[:1], setting), groups=False)
+        except DataError:
+            return False
+        return True
+
+    return list(between) if accepts(between) else [name for name in between if accepts({name: between[name]})]
 
 
 def check_setting(setting: Any, argument: str) -> None:
@@ -149,7 +149,7 @@ def average_difference(
         check_setting(setting, "Each setting")
         inputs.check(list(setting))
     table = inputs.data if new is None else as_frame(new)
-    weights = inputs.weights if new is None else _weights_of(table, inputs)
+    weights = inputs.weights if new is None else _weights_of(table, model.column_roles.weights)
     first, second = (model.cases(posterior, _with(table, own), seed=seed) for own in settings)
     _refuse_gaps(first)
     _refuse_gaps(second)
@@ -170,15 +170,14 @@ def _with(table: pd.DataFrame, setting: Mapping[str, Any]) -> pd.DataFrame:
     return changed
 
 
-def _weights_of(table: pd.DataFrame, inputs: Inputs) -> Floats:
+def _weights_of(table: pd.DataFrame, name: str | None) -> Floats:
     """New rows' frequencies, if they have the column of weights."""
-    for name in table.columns.intersection(inputs.data.columns).difference(inputs.predictors + inputs.trials):
-        if np.array_equal(inputs.data[name], inputs.weights):
-            weights = columns.as_counts(table[name], "Weights")
-            if not weights.any():
-                raise DataError(f"Every new row has {name} = 0, so there is nothing to average.")
-            return weights
-    return np.ones(len(table))
+    if name is None or name not in table:
+        return np.ones(len(table))
+    weights = columns.as_counts(table[name], "Weights")
+    if not weights.any():
+        raise DataError(f"Every new row has {name} = 0, so there is nothing to average.")
+    return weights
 
 
 def _predicted(model: Model, kind: str, cases: Cases, rows: slice, own: RowDistribution, seed: int) -> Floats:

@@ -66,6 +66,12 @@ class Design:
         """The table's columns that the right-hand sides use."""
         return tuple(dict.fromkeys(name for side in self._parsed.sides for name in side.variables()))
 
+    @property
+    def fixed_variables(self) -> tuple[str, ...]:
+        """Those of `variables` that are used outside group terms."""
+        names = (name for side in self._parsed.sides for name in side.variables(groups=False))
+        return tuple(dict.fromkeys(names))
+
     def rows(self, data: Any, *, response: bool = False, groups: bool = True) -> Rows:
         """The arrays for new rows.
 

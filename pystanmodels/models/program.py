@@ -14,7 +14,7 @@ import pandas as pd
 
 from pystanmodels import engine
 from pystanmodels.arrays import Floats
-from pystanmodels.contracts import Cases, Response
+from pystanmodels.contracts import Cases, ColumnRoles, Response
 from pystanmodels.engine import programs
 from pystanmodels.errors import ModelError
 from pystanmodels.formula.columns import listed
@@ -25,6 +25,7 @@ from pystanmodels.posterior import Posterior, Variable, side_by_side
 
 # Nothing is known of the parameters' scales, so Stan's eight digits might lose their spread.
 _DIGITS = 15
+_NO_NEW_ROWS = "A Stan program cannot predict new rows. Compute them in generated quantities."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +113,10 @@ class StanProgram(StanModel):
         return programs.stored_source(self._name, self._text)
 
     @property
+    def column_roles(self) -> ColumnRoles:
+        raise ModelError(_NO_NEW_ROWS)
+
+    @property
     def title(self) -> str:
         count = f"  ({len(self.data):,} observations)" if self._roles.observed else ""
         return f"{self._name}.stan{count}"
@@ -151,7 +156,7 @@ class StanProgram(StanModel):
         seed: int = 0,
     ) -> Cases:
         if new is not None:
-            raise ModelError("A Stan program cannot predict new rows. Compute them in generated quantities.")
+            raise ModelError(_NO_NEW_ROWS)
         if not self._roles.observed:
             raise ModelError(
                 "This needs the program's response, and its log likelihood or replicates. Name them in "

@@ -91,6 +91,18 @@ def test_a_contrast_averages_over_the_weighted_rows(table):
         assert contrast.summary().at["difference", "p_positive"] == (b["x"] > 0).mean()
 
 
+def test_new_rows_keep_their_weights_when_the_weight_is_a_predictor_too(table):
+    prior = prior_of("y ~ x + w", table, "poisson", weights="w")
+    fitted, given = (prior.contrast({"x": 1}, {"x": 0}, new=new).draws() for new in (None, table))
+    pd.testing.assert_frame_equal(given, fitted)
+
+
+@pytest.mark.parametrize(("term", "is_discrete"), [("C(day %% 7)", True), ("C(day // 7)", False)])
+def test_a_number_inside_a_factor_varies_freely_if_the_formula_allows(table, term, is_discrete):
+    prior = prior_of(f"y ~ {term}", table.assign(day=np.arange(60)))
+    assert prior.effect("day").is_discrete == is_discrete
+
+
 def test_a_setting_may_give_each_row_its_own_value(prior, table):
     draws = prior.contrast({"x": table.x + 1}, {}).draws()
     np.testing.assert_allclose(draws["difference"], prior.draws()["x"], atol=1e-10)
