@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import pandas as pd
@@ -54,7 +55,7 @@ def read_table(
     """
     if decimal not in (None, ".", ","):
         raise DataError(f'decimal must be "." or ",", not {decimal!r}.')
-    file = Path(path).expanduser()
+    file, missing_values, text = Path(path).expanduser(), _as_texts(missing_values), _as_texts(text)
     try:
         if file.suffix.lower() in (".parquet", ".pq"):
             return pd.read_parquet(file)
@@ -72,6 +73,11 @@ def read_table(
         ) from error
     except (OSError, ValueError, LookupError, BadZipFile, csv.Error) as error:
         raise DataError(f"Cannot read {path}: {error}") from error
+
+
+def _as_texts(values: Any) -> list[str]:
+    """Cells are compared as text, and "-999" alone must not stand for "-" and "9"."""
+    return list(map(str, values if pd.api.types.is_list_like(values) else [values]))
 
 
 def _excel_cells(file: Path, sheet: str | int, skiprows: int, mark: str) -> pd.DataFrame:

@@ -120,6 +120,15 @@ def test_codes_keep_their_digits(read):
     assert table.to_numpy().tolist() == [["00501", "12345678901234567890"], ["10001", "12345678901234567891"]]
 
 
+@pytest.mark.parametrize("codes", ["-999", -999, [-999], ["-999"]])
+def test_a_missing_value_may_be_given_alone_or_as_a_number(read, codes):
+    np.testing.assert_array_equal(read("x,y\n9,1\n-999,2\n", missing_values=codes).x, [9, np.nan])
+
+
+def test_one_name_keeps_only_that_column_as_text(read):
+    assert read("zip,p\n10,1\n20,2\n", text="zip").iloc[0].tolist() == ["10", 1]
+
+
 def test_a_file_of_one_column_keeps_its_missing_values(read):
     np.testing.assert_array_equal(read("y\n1.5\nNA\n2\n").y, [1.5, np.nan, 2])
 
