@@ -37,6 +37,8 @@ def _factor(
         factor = factor.in_order([label_of(level) for level in levels])
     if contrast is None:
         contrast = _treatment(reference, base=ref)
+    elif ref is not None or reference is not None:
+        raise ValueError("give a contrast or a reference level, not both")
     elif isinstance(contrast, str) and contrast in CONTRAST_MAKERS:
         contrast = CONTRAST_MAKERS[contrast]()
     if not isinstance(contrast, Contrast):

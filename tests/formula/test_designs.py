@@ -247,6 +247,7 @@ def test_labels_with_colons_stay_separate_groups():
         ("y ~ lgo1p(x)", "Did you mean log1p()"),
         ("y ~ bs(x, Boundary.knots=c(0, 20))", "it takes x, df, knots, degree"),
         ("y ~ C(a, contr.treatment(3, base=2))", "reference level alone"),
+        ("y ~ C(a, Treatment, ref='q')", "not both"),
         ("y ~ C(a, Treatment('s'))", "'p', 'q', 'r'"),
         ("y ~ C(a, levels=['p', 'q'])", "leaves out 'r'"),
         ("y ~ I(a == 'P')", "'p', 'q', 'r'"),
