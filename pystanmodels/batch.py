@@ -80,6 +80,11 @@ def run_jobs[Item, Result](
     return [outcome.result for outcome in ordered]
 
 
+def sampler_options(executor: Executor | None, method: str) -> dict[str, Any]:
+    """For fits that are jobs. A user's executor already fills the cores, so its chains run in turn."""
+    return {"parallel_chains": 1} if executor is not None and method != "laplace" else {}
+
+
 @dataclass(frozen=True, repr=False)
 class _Job:
     function: Callable[[Any], Any]

@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from pystanmodels.batch import Failure, run_jobs
+from pystanmodels.batch import Failure, run_jobs, sampler_options
 from pystanmodels.errors import ModelError
 from pystanmodels.formula import columns
 from pystanmodels.formula.factors import label_of
@@ -135,8 +135,7 @@ def fit_many(
     if {data is None, by is None or not keys} != {build is None}:
         raise ModelError('Give a formula or a function with both data and by="column"; or give models alone.')
     inputs = _groups(as_frame(data), keys, keep_keys=not uses_dot) if build else _named(models)
-    if executor is not None and options.get("method") != "laplace":
-        options.setdefault("parallel_chains", 1)  # the executor's workers already fill the cores
+    options = sampler_options(executor, options.get("method", "nuts")) | options
     results = run_jobs(
         functools.partial(_fit_one, build, options),
         [(own, _seed_of(name, seed)) for name, own in inputs.items()],

@@ -77,7 +77,7 @@ def kfold(
             np.zeros_like(weights) if stratify is None else column_codes(model.data, stratify, "stratify")
         )
         parts = split_rows(weights, folds, strata, rng)
-    job = partial(_predict_fold, model, weights, Refit.like(posterior))
+    job = partial(_predict_fold, model, weights, Refit.like(posterior, executor))
     results = run_jobs(job, parts, executor=executor, description="Cross-validation folds")
     totals, failed = np.zeros(len(weights)), 0
     for number, (part, result) in enumerate(zip(parts, results, strict=True), 1):

@@ -1,8 +1,10 @@
 """What the analyses that refit or reweight a posterior share."""
 
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any, Self
 
+from pystanmodels.batch import sampler_options
 from pystanmodels.contracts import Model
 from pystanmodels.errors import ModelError
 from pystanmodels.posterior import Posterior
@@ -20,13 +22,14 @@ class Refit:
     chains: int
     draws: int
     seed: int | None
-    method: str
+    options: dict[str, Any]
 
     @classmethod
-    def like(cls, posterior: Posterior) -> Self:
+    def like(cls, posterior: Posterior, executor: Executor | None) -> Self:
         chains, draws, _ = posterior.values.shape
         method = "laplace" if posterior.method == "laplace" else "nuts"
-        return cls(chains=chains, draws=draws, seed=posterior.seed, method=method)
+        options = {"method": method, **sampler_options(executor, method)}
+        return cls(chains=chains, draws=draws, seed=posterior.seed, options=options)
 
     def __call__(self, model: Model) -> Any:
-        return model.fit(self.chains, self.draws, self.seed, method=self.method)
+        return model.fit(self.chains, self.draws, self.seed, **self.options)

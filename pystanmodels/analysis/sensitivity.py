@@ -136,7 +136,11 @@ def prior_sweep(
         )
     models = [model.with_priors(own) for own in priors.values()]
     results = run_jobs(
-        Refit.like(posterior), models, executor=executor, description="Prior sweep", names=list(priors)
+        Refit.like(posterior, executor),
+        models,
+        executor=executor,
+        description="Prior sweep",
+        names=list(priors),
     )
     by_name = dict(zip(priors, results, strict=True))
     failures = {name: result for name, result in by_name.items() if isinstance(result, Failure)}

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from unittest import mock
 
 import arviz as az
 import numpy as np
@@ -9,6 +10,7 @@ from scipy import stats
 from simulation import simulate
 
 import pystanmodels as psm
+from pystanmodels import engine
 from pystanmodels.analysis.folds import column_codes, split_groups, split_rows
 
 pytestmark = pytest.mark.stan
@@ -84,6 +86,20 @@ def test_kfold_equals_the_closed_form_on_any_executor(table, plain, covariance):
     np.testing.assert_allclose(result.pointwise.elpd, expected, atol=0.08)
     with ThreadPoolExecutor(2) as pool:
         assert plain.kfold(3, stratify="x", seed=5, executor=pool).elpd == result.elpd
+
+
+@pytest.mark.parametrize(
+    "refit",
+    [
+        lambda fit, pool: fit.kfold(2, executor=pool),
+        lambda fit, pool: fit.prior_sweep({"same": KNOWN}, executor=pool),
+    ],
+    ids=["kfold", "prior_sweep"],
+)
+def test_refits_on_an_executor_run_one_chain_at_a_time(plain, refit):
+    with mock.patch.object(engine, "sample", wraps=engine.sample) as sample, ThreadPoolExecutor(1) as pool:
+        refit(plain, pool)
+    assert {call.kwargs.get("parallel_chains") for call in sample.call_args_list} == {1}
 
 
 def test_a_group_left_out_gets_its_effect_from_the_population(table, plain, covariance):
