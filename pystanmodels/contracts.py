@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pystanmodels.arrays import Bools, Floats
+from pystanmodels.errors import ModelError
 from pystanmodels.posterior import Posterior
 
 
@@ -38,6 +39,11 @@ class Cases:
     trials: Floats | None = None
     notes: tuple[str, ...] = ()  # what the user should know, such as which groups are new
 
+    def require_observed(self) -> Floats:
+        if self.observed is None:
+            raise ModelError("This needs the observed response, which these rows lack.")
+        return self.observed
+
 
 @dataclass(frozen=True, kw_only=True)
 class Response:
@@ -46,6 +52,21 @@ class Response:
     name: str
     kind: str  # "continuous", "count", "binary" or "ordinal"
     labels: tuple[str, ...] = ()  # of the categories 0, 1, ..., where they have names
+
+    @property
+    def numbers(self) -> Floats:
+        """The labels as numbers; NaN for those that are words."""
+        return pd.to_numeric(pd.Series(self.labels), errors="coerce").to_numpy(float)
+
+    def scores(self, codes: Floats) -> Floats:
+        """Ordered categories that are numbers, such as marks from 3 to 8, count as those numbers."""
+        if self.kind != "ordinal" or np.isnan(numbers := self.numbers).any():
+            return codes
+        return numbers[codes.astype(int)]
+
+    def is_by_category(self, kind: str) -> bool:
+        """Whether this kind of prediction is summarised by each category's probability."""
+        return self.kind == "ordinal" and kind in ("mean", "response")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -75,6 +75,20 @@ class Posterior:
         return {variable.name: start for variable, start in zip(self.variables, ends, strict=False)}
 
     @property
+    def is_prior(self) -> bool:
+        return self.method == "prior"
+
+    @property
+    def name(self) -> str:
+        """For titles."""
+        return "Prior" if self.is_prior else "Posterior"
+
+    @property
+    def fixed_seed(self) -> int:
+        """For analyses that take no seed, so that they give the same result each time."""
+        return self.seed or 0
+
+    @property
     def flat(self) -> Floats:
         """(draws, parameters), chain after chain."""
         return self.values.reshape(-1, self.values.shape[-1])

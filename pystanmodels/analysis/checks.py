@@ -1,106 +1,23 @@
-"""Data simulated from a fit, and statistics of it."""
+"""Statistics of the data, and of data sets simulated from a fit."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from pystanmodels.analysis.blocks import block_generator, map_blocks
+from pystanmodels.analysis.replicates import Replicator
 from pystanmodels.analysis.summaries import describe
 from pystanmodels.arrays import Floats, Ints
-from pystanmodels.contracts import Cases, Model, Response, RowDistribution
+from pystanmodels.contracts import RowDistribution
 from pystanmodels.errors import DataError, ModelError
-from pystanmodels.formula.columns import listed
-from pystanmodels.posterior import Posterior
 from pystanmodels.progress import Progress
 
-MAX_OBSERVATIONS = 2 * 10**7
 MAX_GROUP_CELLS = 2 * 10**7
-_CHUNK_CELLS = 2**24
+
 
 type Statistic = str | Callable[[Floats], float]
-
-
-@dataclass(frozen=True)
-class Replicator:
-    """A model's observations, a row of weight 3 being three of them, each with replicates of its own."""
-
-    model: Model
-    posterior: Posterior
-    cases: Cases
-    positions: Ints  # each observation's row in the model's data
-    repeated: pd.DataFrame | None  # those rows, unless each row is one observation
-
-    @classmethod
-    def of(cls, model: Model, posterior: Posterior) -> Self:
-        cases = model.cases(posterior, response=True)
-        if (cases.weights == 1).all():
-            return cls(model, posterior, cases, np.arange(len(cases.index)), None)
-        if (total := cases.weights.sum()) > MAX_OBSERVATIONS:
-            raise DataError(
-                f"The weights stand for {total:,.0f} observations, and a check can simulate at most "
-                f"{MAX_OBSERVATIONS:,}. Give the counts as a binomial's trials, or compare with predict()."
-            )
-        positions = np.repeat(np.arange(len(cases.index)), cases.weights.astype(int))
-        repeated = model.data.iloc[positions]
-        cases = replace(model.cases(posterior, repeated, response=True), weights=np.ones(len(positions)))
-        return cls(model, posterior, cases, positions, repeated)
-
-    @property
-    def observed(self) -> Floats:
-        if self.cases.observed is None:
-            raise ModelError("This model has no observed response to compare its replicates with.")
-        return self.cases.observed
-
-    def all(self, seed: int) -> Floats:
-        """Every replicate, as (draws, observations)."""
-        return _simulate(self.cases, seed)
-
-    def chunks(self, seed: int) -> Iterator[Floats]:
-        """Whole replicates, a few draws at a time, as (draws, observations)."""
-        size, posterior = max(1, _CHUNK_CELLS // len(self.positions)), self.posterior
-        if size >= self.cases.draws:
-            yield self.all(seed)
-            return
-        for start in range(0, self.cases.draws, size):
-            some = (None, slice(start, start + size))
-            unconstrained = None if posterior.unconstrained is None else posterior.flat_unconstrained[some]
-            part = replace(posterior, values=posterior.flat[some], unconstrained=unconstrained, stats={})
-            yield _simulate(self.model.cases(part, self.repeated), seed + (start << 32))
-
-
-def _simulate(cases: Cases, seed: int) -> Floats:
-    result = np.empty((cases.draws, len(cases.index)))
-    for rows, values in map_blocks(cases, lambda rows, own: (rows, own.sample(block_generator(seed, rows)))):
-        result[:, rows] = values.T
-    return result
-
-
-def as_numbers(response: Response, codes: Floats) -> Floats:
-    """Ordered categories that are numbers, such as scores from 3 to 8, count as those numbers."""
-    if response.kind != "ordinal":
-        return codes
-    numbers = pd.to_numeric(pd.Series(response.labels), errors="coerce").to_numpy(float)
-    return codes if np.isnan(numbers).any() else numbers[codes.astype(int)]
-
-
-def require_columns(data: pd.DataFrame, names: Sequence[str]) -> None:
-    if unknown := [name for name in names if name not in data.columns]:
-        raise DataError(
-            f"The model does not use a column {unknown[0]!r}. It uses {listed(list(data.columns))}."
-        )
-
-
-def group_codes(data: pd.DataFrame, by: str | Sequence[str], positions: Ints) -> tuple[Ints, pd.Index]:
-    """The group of each of some rows, and the groups' labels."""
-    names = [by] if isinstance(by, str) else list(by)
-    if not names or not all(isinstance(name, str) for name in names):
-        raise ModelError("by must be a column's name, or a list of names.")
-    require_columns(data, names)
-    grouped = data[names].iloc[positions].reset_index(drop=True).groupby(names, dropna=False)
-    return grouped.ngroup().to_numpy(), grouped.size().index
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -172,7 +89,7 @@ def accumulate(
     cases, response = replicator.cases, replicator.model.response
     if "share" in names and cases.trials is None and response.kind != "binary":
         raise ModelError('"share" is successes over trials, and this model has no trials. Use "mean".')
-    observed, count = as_numbers(response, replicator.observed), np.bincount(codes)[:, None]
+    observed, count = response.scores(replicator.observed), np.bincount(codes)[:, None]
     trials = count if cases.trials is None else np.bincount(codes, cases.trials)[:, None]
     # Squares about the data's mean keep their digits, and a whole origin keeps the sums of counts exact.
     origin = np.bincount(codes, observed)[:, None] / count
@@ -191,7 +108,7 @@ def accumulate(
             }
 
     def work(rows: slice, own: RowDistribution) -> tuple[int, tuple[Ints, dict[str, Floats]]]:
-        return rows.stop, reduce(rows, as_numbers(response, own.sample(block_generator(seed, rows))))
+        return rows.stop, reduce(rows, response.scores(own.sample(block_generator(seed, rows))))
 
     def finish(parts: dict[str, Floats]) -> list[Floats]:
         totals = _Totals(count=count, trials=trials, origin=origin, parts=parts)
@@ -214,7 +131,7 @@ def _of_whole(
     members = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
 
     def by_group(y: Floats) -> Floats:
-        y = as_numbers(replicator.model.response, y)
+        y = replicator.model.response.scores(y)
         return np.array([statistic(y if len(members) == 1 else y[:, own]) for own in members])
 
     # A copy, because the user's function may sort its argument in place.
@@ -240,49 +157,3 @@ def tail_shares(observed: Floats, replicated: Floats, *, discrete: bool) -> tupl
     defined = (~np.isnan(replicated - observed[:, None])).sum(axis=1)
     defined = np.where(defined > 0, defined, np.nan)
     return greater.sum(axis=1) / defined, equal.sum(axis=1) / defined
-
-
-def predicted_shares(cases: Cases) -> Floats:
-    """Each row's posterior mean, as a share of its trials if it has any."""
-    means = np.concatenate(list(map_blocks(cases, lambda _, own: own.mean().mean(axis=1))))
-    return means if cases.trials is None else means / np.maximum(cases.trials, 1)
-
-
-@dataclass(frozen=True, kw_only=True)
-class GroupMeans:
-    """Each group's mean response, or its share of successes, three ways."""
-
-    groups: pd.Index
-    statistic: str  # "mean" or "share"
-    sizes: Floats  # observations, or trials
-    raw: Floats
-    pooled: Floats  # (groups, draws): what the fit expects on the group's rows
-    population: Floats  # the median of the same, with no group effects
-
-
-def group_means(model: Model, posterior: Posterior, by: str | Sequence[str]) -> GroupMeans:
-    cases, response = model.cases(posterior, response=True), model.response
-    assert cases.observed is not None
-    codes, groups = group_codes(model.data, by, np.arange(len(cases.index)))
-    sizes = np.bincount(codes, cases.weights * (1 if cases.trials is None else cases.trials))
-    shares = cases.weights / np.where(sizes > 0, sizes, np.nan)[codes]
-    scores = as_numbers(response, np.arange(len(response.labels)))
-
-    def work(rows: slice, own: RowDistribution) -> tuple[slice, Floats]:
-        means = np.tensordot(scores, own.probabilities(), 1) if response.kind == "ordinal" else own.mean()
-        return rows, shares[rows, None] * means
-
-    def expected(own: Cases) -> Floats:
-        total = np.zeros((len(groups), own.draws))
-        for rows, values in map_blocks(own, work):
-            np.add.at(total, codes[rows], values)
-        return total
-
-    return GroupMeans(
-        groups=groups,
-        statistic="mean" if cases.trials is None else "share",
-        sizes=sizes,
-        raw=np.bincount(codes, shares * as_numbers(response, cases.observed)),
-        pooled=expected(cases),
-        population=np.median(expected(model.cases(posterior, groups=False)), axis=1),
-    )

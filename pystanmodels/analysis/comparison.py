@@ -107,7 +107,7 @@ def _mismatch(first: Elpd, second: Elpd) -> str | None:
 
 def _values(result: Elpd) -> Floats:
     """Categories that are numbers count as those numbers, so that ordered ones compare with counts."""
-    numbers = pd.to_numeric(pd.Series(result.response.labels), errors="coerce").to_numpy(float)
+    numbers = result.response.numbers
     return numbers[result.observed.astype(int)] if len(numbers) else result.observed
 
 

@@ -20,8 +20,6 @@ from pystanmodels.contracts import Cases, Model, RowDistribution
 from pystanmodels.errors import ModelError
 from pystanmodels.posterior import Posterior
 
-__all__ = ["Elpd", "kfold", "loo"]
-
 _FAILED_FIT = "The fit failed its checks, so the estimate cannot be trusted. See diagnose()."
 
 
@@ -29,7 +27,7 @@ def loo(model: Model, posterior: Posterior) -> Elpd:
     """Leave out one observation at a time, by reweighting the draws (Vehtari, Gelman and Gabry, 2017)."""
     refuse_prior_draws(posterior, "loo()")
     cases = model.cases(posterior, response=True)
-    observed, efficiency = _observed(cases), _efficiency(posterior)
+    observed, efficiency = cases.require_observed(), _efficiency(posterior)
 
     def leave_out(rows: slice, distribution: RowDistribution) -> Floats:
         # Only sums over the draws are needed, so their order can go.
@@ -93,7 +91,7 @@ def kfold(
             {"elpd": elpd, "p": _log_predictive(cases) - elpd, "weight": weights}, index=cases.index
         ),
         response=model.response,
-        observed=_observed(cases),
+        observed=cases.require_observed(),
         groups=groups,
         problems=(problem,) if failed else (),
     )
@@ -109,7 +107,7 @@ def _predict_fold(model: Model, weights: Floats, refit: Refit, fold: Fold) -> tu
 
 
 def _log_predictive(cases: Cases) -> Floats:
-    observed = _observed(cases)
+    observed = cases.require_observed()
     return np.concatenate(
         list(map_blocks(cases, lambda rows, own: _log_mean_exp(own.log_density(observed[rows]))))
     )
@@ -117,11 +115,6 @@ def _log_predictive(cases: Cases) -> Floats:
 
 def _log_mean_exp(values: Floats) -> Floats:
     return log_sum_exp(values) - np.log(values.shape[1])
-
-
-def _observed(cases: Cases) -> Floats:
-    assert cases.observed is not None
-    return cases.observed
 
 
 def _efficiency(posterior: Posterior) -> float:

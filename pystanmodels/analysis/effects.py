@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pystanmodels.analysis.blocks import map_blocks
-from pystanmodels.analysis.checks import require_columns
+from pystanmodels.analysis.grouping import require_used
 from pystanmodels.analysis.prediction import check_kind, quantity
 from pystanmodels.analysis.summaries import describe
 from pystanmodels.arrays import Floats
@@ -49,7 +49,7 @@ class Inputs:
         )
 
     def check(self, names: Sequence[str]) -> None:
-        require_columns(self.data, names)
+        require_used(self.data, names)
         known = self.predictors + self.groups + self.trials
         if unused := [name for name in names if name not in known]:
             raise DataError(
@@ -133,10 +133,6 @@ def curve(model: Model, cases: Cases, kind: str, prob: float, seed: int) -> Floa
     return np.concatenate(list(map_blocks(cases, work)), axis=1)
 
 
-def is_by_category(model: Model, kind: str) -> bool:
-    return model.response.kind == "ordinal" and kind in ("mean", "response")
-
-
 def average_difference(
     model: Model, posterior: Posterior, settings: Sequence[Mapping[str, Any]], new: Any, kind: str
 ) -> Floats:
@@ -144,7 +140,7 @@ def average_difference(
     check_kind(kind)
     if kind in ("response", "structural"):
         raise ModelError(f'A contrast compares expectations, so it has no kind={kind!r}. Use "mean".')
-    inputs, seed = Inputs.of(model, posterior), posterior.seed or 0
+    inputs, seed = Inputs.of(model, posterior), posterior.fixed_seed
     for setting in settings:
         check_setting(setting, "Each setting")
         inputs.check(list(setting))
@@ -183,7 +179,9 @@ def _weights_of(table: pd.DataFrame, name: str | None) -> Floats:
 def _predicted(model: Model, kind: str, cases: Cases, rows: slice, own: RowDistribution, seed: int) -> Floats:
     """As (categories, rows, draws)."""
     return (
-        own.probabilities() if is_by_category(model, kind) else quantity(kind, cases, rows, own, seed)[None]
+        own.probabilities()
+        if model.response.is_by_category(kind)
+        else quantity(kind, cases, rows, own, seed)[None]
     )
 
 

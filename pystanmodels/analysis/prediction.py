@@ -25,14 +25,13 @@ def quantity(kind: str, cases: Cases, rows: slice, distribution: RowDistribution
     if kind == "response":
         return distribution.sample(block_generator(seed, rows))
     if kind == "structural":
-        assert cases.observed is not None
-        return distribution.structural(cases.observed[rows])
+        return distribution.structural(cases.require_observed()[rows])
     return getattr(distribution, kind)()
 
 
 def predict(cases: Cases, response: Response, *, kind: str, prob: float, seed: int) -> pd.DataFrame:
     check_prob(prob)
-    by_category = response.kind == "ordinal" and kind in ("mean", "response")
+    by_category = response.is_by_category(kind)
 
     def summarise(rows: slice, distribution: RowDistribution) -> Floats:
         if by_category:
@@ -51,17 +50,14 @@ def predict_draws(cases: Cases, response: Response, *, kind: str, seed: int) -> 
         return _gather(cases, lambda _, own: np.moveaxis(own.probabilities(), 0, -1), len(response.labels))
     draws = _gather(cases, lambda rows, own: quantity(kind, cases, rows, own, seed))
     if response.kind == "ordinal" and kind == "response":
-        numbers = pd.to_numeric(pd.Series(response.labels), errors="coerce")
-        categories = (
-            np.array([*response.labels, None]) if numbers.isna().any() else np.append(numbers, np.nan)
-        )
+        numbers = response.numbers
+        categories = np.array([*response.labels, None] if np.isnan(numbers).any() else [*numbers, np.nan])
         return categories[np.nan_to_num(draws, nan=-1).astype(int)]
     return draws
 
 
 def log_likelihood(cases: Cases) -> Floats:
-    observed = cases.observed
-    assert observed is not None
+    observed = cases.require_observed()
     return _gather(cases, lambda rows, own: own.log_density(observed[rows]) * cases.weights[rows, None])
 
 

@@ -11,7 +11,7 @@ from pystanmodels.posterior import Posterior
 
 
 def refuse_prior_draws(posterior: Posterior, analysis: str) -> None:
-    if posterior.method == "prior":
+    if posterior.is_prior:
         raise ModelError(f"{analysis} needs a posterior, but these are draws of the prior. Call model.fit().")
 
 

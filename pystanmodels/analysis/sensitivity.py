@@ -66,9 +66,8 @@ def _total_log_likelihood(model: Model, posterior: Posterior) -> Floats:
     cases = model.cases(posterior, response=True)
 
     def total(rows: slice, distribution: RowDistribution) -> Floats:
-        assert cases.observed is not None
         weights = cases.weights[rows]
-        return weights[weights > 0] @ distribution.log_density(cases.observed[rows])[weights > 0]
+        return weights[weights > 0] @ distribution.log_density(cases.require_observed()[rows])[weights > 0]
 
     return sum(map_blocks(cases, total), np.zeros(cases.draws))
 

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pystanmodels.analysis.checks import Replicator, Statistic, group_codes, replicate, tail_shares
+from pystanmodels.analysis.checks import Statistic, replicate, tail_shares
+from pystanmodels.analysis.grouping import group_codes
+from pystanmodels.analysis.replicates import Replicator
 from pystanmodels.analysis.summaries import check_prob
 from pystanmodels.arrays import Floats
 from pystanmodels.contracts import Model
@@ -90,10 +92,9 @@ def as_check(
     def labelled(values: Floats) -> Any:
         return float(values[0]) if groups is None else pd.Series(values, groups)
 
-    source = "Prior" if replicator.posterior.method == "prior" else "Posterior"
     by = "" if groups is None else f" by {', '.join(groups.names)}"
     return PredictiveCheck(
-        title=f"{source} predictive check: {name} of {response.name}{by}",
+        title=f"{replicator.posterior.name} predictive check: {name} of {response.name}{by}",
         statistic=name,
         observed=labelled(observed),
         replicated=replicated[0] if groups is None else pd.DataFrame(replicated.T, columns=groups),

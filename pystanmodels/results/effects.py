@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pystanmodels.analysis.effects import Inputs, average_difference, curve, hold_others, is_by_category
+from pystanmodels.analysis.effects import Inputs, average_difference, curve, hold_others
 from pystanmodels.analysis.regressions import RegressionModel
 from pystanmodels.analysis.summaries import COLUMNS, check_prob, describe
 from pystanmodels.contracts import Model, Response
@@ -106,7 +106,7 @@ def effect(
     prob: float,
 ) -> Effect:
     check_prob(prob)
-    inputs, seed = Inputs.of(model, posterior), posterior.seed or 0
+    inputs, seed = Inputs.of(model, posterior), posterior.fixed_seed
     held, groups = hold_others(inputs, column, {} if at is None else at)
     if values is not None and (np.ndim(values) != 1 or not len(values)):
         raise ModelError(f"values must be a list of values of {column!r}, but is {values!r:.60}.")
@@ -114,12 +114,12 @@ def effect(
     new = pd.DataFrame({column: index, **held})
     cases = model.cases(posterior, new, groups=groups, seed=seed)
     described = curve(model, cases, kind, prob, seed).reshape(-1, len(COLUMNS))
-    if is_by_category(model, kind):
+    if model.response.is_by_category(kind):
         index = pd.MultiIndex.from_product(
             [model.response.labels, index], names=[model.response.name, column]
         )
     table, notes = pd.DataFrame(described, index, COLUMNS), list(cases.notes)
-    if isinstance(model, RegressionModel) and posterior.method != "prior" and not (groups and inputs.groups):
+    if isinstance(model, RegressionModel) and not posterior.is_prior and not (groups and inputs.groups):
         from pystanmodels.analysis.mle import mle_posterior
 
         try:
@@ -154,7 +154,7 @@ def contrast(
 ) -> Contrast:
     check_prob(prob)
     draws = average_difference(model, posterior, (first, second), new, kind)
-    names = list(model.response.labels) if is_by_category(model, kind) else ["difference"]
+    names = list(model.response.labels) if model.response.is_by_category(kind) else ["difference"]
     first_text, second_text = (_spelled(setting) or "as observed" for setting in (first, second))
     return Contrast(
         title=f"{quantity_name(model.response, kind)}: {first_text} minus {second_text}, averaged over rows",

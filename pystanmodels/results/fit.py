@@ -26,7 +26,7 @@ from pystanmodels.seeds import choose_seed
 if TYPE_CHECKING:
     from xarray import DataTree
 
-    from pystanmodels.analysis.crossvalidation import Elpd
+    from pystanmodels.analysis.elpd import Elpd
     from pystanmodels.analysis.sensitivity import PriorSweep
     from pystanmodels.results.checks import PredictiveCheck
     from pystanmodels.results.effects import Contrast, Effect

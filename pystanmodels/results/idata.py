@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from pystanmodels.analysis.checks import Replicator
 from pystanmodels.analysis.prediction import log_likelihood
+from pystanmodels.analysis.replicates import Replicator
 from pystanmodels.contracts import Cases, Model
 from pystanmodels.errors import ModelError
 from pystanmodels.posterior import Posterior
@@ -29,7 +29,7 @@ def as_datatree(model: Model, posterior: Posterior, *, pointwise: bool = True) -
     `posterior_predictive` (or `prior_predictive`) too. ArviZ knows no frequency weights, so in such a tree
     a row of weight 3 is three rows. In any other, rows are as given and `constant_data` has the weights.
     """
-    is_prior = posterior.method == "prior"
+    is_prior = posterior.is_prior
     sample = {name: np.arange(size) for name, size in zip(_SAMPLE, posterior.values.shape, strict=False)}
     groups = {"prior" if is_prior else "posterior": _parameters(posterior).assign_coords(sample)}
     if posterior.stats:
@@ -87,9 +87,9 @@ def _pointwise(replicator: Replicator, sample: Mapping[str, Any]) -> dict[str, x
     if replicator.repeated is not None:
         constants = groups.get("constant_data", xr.Dataset(coords={row: np.arange(shape[-1])}))
         groups["constant_data"] = constants.assign(data_row=(row, replicator.positions))
-    is_prior = posterior.method == "prior"
+    is_prior = posterior.is_prior
     with contextlib.suppress(ModelError):
-        replicates = _typed(model, replicator.all(posterior.seed or 0))
+        replicates = _typed(model, replicator.all(posterior.fixed_seed))
         groups["prior_predictive" if is_prior else "posterior_predictive"] = group(replicates)
     with contextlib.suppress(ModelError):
         if not is_prior and cases.observed is not None:

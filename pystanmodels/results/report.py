@@ -39,14 +39,14 @@ def write_report(fit: Fit, path: str | PathLike[str]) -> Path:
 
 
 def fit_page(fit: Fit) -> Page:
-    is_prior, diagnosis = fit.posterior.method == "prior", fit.diagnose()
+    is_prior, diagnosis = fit.posterior.is_prior, fit.diagnose()
     is_regression = isinstance(fit.model, RegressionModel)
     parts = (
         ("Model and priors", _model, True),
         ("Estimates", _estimates, True),
         ("Against maximum likelihood", _mle, is_regression and not is_prior),
         ("Diagnostics", _diagnostics, not is_prior),
-        (f"{'Prior' if is_prior else 'Posterior'} predictive checks", _checks, True),
+        (f"{fit.posterior.name} predictive checks", _checks, True),
         ("Group effects", _groups, _factors(fit)),
         ("Versions", _versions, True),
     )
@@ -78,7 +78,7 @@ def _estimates(fit: Fit) -> Iterator[Item]:
     )
     yield display.formatted(fit.summary())
     yield fit.plot.forest()
-    if fit.posterior.method != "prior":
+    if not fit.posterior.is_prior:
         yield fit.plot.prior_posterior()
 
 
@@ -116,7 +116,7 @@ def _checks(fit: Fit) -> Iterator[Item]:
         predictive.replicator(fit.model, fit.posterior, 4000),
         _STATISTICS[fit.model.response.kind],
     )
-    found = accumulate(source, names, np.zeros_like(source.positions), fit.posterior.seed or 0)
+    found = accumulate(source, names, np.zeros_like(source.positions), fit.posterior.fixed_seed)
     table = pd.concat(as_check(source, name, *own).summary() for name, own in zip(names, found, strict=True))
     yield (
         f"These are statistics of {fit.model.response.name} in the data, and in {source.cases.draws:,} "
@@ -142,7 +142,7 @@ def _factors(fit: Fit) -> list[str]:
 def _groups(fit: Fit) -> Iterator[Item]:
     for factor in _factors(fit):
         yield fit.plot.caterpillar(factor)
-        if fit.posterior.method != "prior":
+        if not fit.posterior.is_prior:
             yield fit.plot.shrinkage(selection.columns_of(factor, fit.model))
     if isinstance(fit.model, RegressionModel):
         yield "Each group's effect is its departure from the coefficient of the same name."

@@ -8,7 +8,7 @@ from scipy import stats
 from simulation import simulate
 
 import pystanmodels as psm
-from pystanmodels.analysis import blocks, checks
+from pystanmodels.analysis import blocks, replicates
 
 FUNCTIONS = {
     "mean": np.mean,
@@ -74,7 +74,7 @@ def test_a_weight_stands_for_rows_with_replicates_of_their_own(table):
 
 
 def test_chunks_of_draws_follow_their_own_draws_with_new_noise(table, monkeypatch):
-    monkeypatch.setattr(checks, "_CHUNK_CELLS", 90 * 3)
+    monkeypatch.setattr(replicates, "_CHUNK_CELLS", 90 * 3)
     prior = prior_of(table, draws=300)
     means = prior.predict_draws().sum(axis=1)
     noise = (prior.ppc(np.sum).replicated - means) / np.sqrt(means)

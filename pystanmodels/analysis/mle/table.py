@@ -132,10 +132,12 @@ def _estimator(model: RegressionModel) -> _Estimator:
 
 def _estimate(model: RegressionModel, posterior: Posterior) -> Estimate:
     estimator, cases = _estimator(model), model.cases(posterior, response=True, groups=False)
-    assert cases.observed is not None
     rows = merge_equal_rows(
         Observations(
-            predictors=model.rows.predictors, y=cases.observed, weights=cases.weights, trials=cases.trials
+            predictors=model.rows.predictors,
+            y=cases.require_observed(),
+            weights=cases.weights,
+            trials=cases.trials,
         )
     )
     if model.separated:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pystanmodels.analysis.checks import Replicator, group_means
-from pystanmodels.analysis.effects import is_by_category
+from pystanmodels.analysis.means import group_means
+from pystanmodels.analysis.replicates import Replicator
 from pystanmodels.errors import DataError, ModelError
 from pystanmodels.results.effects import quantity_name
 from pystanmodels.results.plots import chains, groups, predictive, selection
@@ -32,7 +32,7 @@ class Plots:
 
     def __init__(self, fit: Fit) -> None:
         self._fit, self._model, self._posterior = fit, fit.model, fit.posterior
-        self._name = "Prior" if fit.posterior.method == "prior" else "Posterior"
+        self._name = fit.posterior.name
 
     def __repr__(self) -> str:
         return f"Plots: {', '.join(f'{name}()' for name in vars(Plots) if not name.startswith('_'))}"
@@ -87,7 +87,7 @@ class Plots:
 
     def prior_posterior(self, parameters: Names = None) -> Figure:
         """Each parameter's prior and posterior density. Where they are alike, the data said little."""
-        if self._posterior.method == "prior":
+        if self._posterior.is_prior:
             raise ModelError("These are draws from the prior. Use plot.areas(), or fit the model.")
         draws, remark = selection.choose(self._posterior, parameters, MAX_PANELS)
         prior = self._model.sample_prior(seed=self._posterior.seed).posterior
@@ -130,7 +130,7 @@ class Plots:
         factor, _ = selection.grouping(self._posterior, None)
         if not (columns := selection.columns_of(factor, self._model)):
             raise ModelError("This model's groups are not columns of its data. Use plot.caterpillar().")
-        some = self._posterior.subset(min(1000, len(self._posterior.flat)), self._posterior.seed or 0)
+        some = self._posterior.subset(min(1000, len(self._posterior.flat)), self._posterior.fixed_seed)
         means = group_means(self._model, some, columns if by is None else by)
         return groups.shrinkage(means, f"{means.statistic.title()} of {self._model.response.name}", prob)
 
@@ -138,7 +138,7 @@ class Plots:
         """The one of `density`, `rootogram`, `calibration` and `intervals` that suits the response."""
         kind, source = self._model.response.kind, self._replicator(1)
         has_trials = source.cases.trials is not None
-        if kind == "binary" and self._posterior.method == "prior":
+        if kind == "binary" and self._posterior.is_prior:
             return self._fit.ppc("share", draws=self._replicator(1000).cases.draws).plot()
         if kind == "binary":
             return self.calibration()
@@ -173,7 +173,7 @@ class Plots:
             raise DataError(
                 f"This plot takes at most {len(COLOURS)} rows, but got {len(table):,}. Use predict()."
             )
-        by_category = is_by_category(self._model, kind)
+        by_category = self._model.response.is_by_category(kind)
         draws = self._fit.predict_draws(table, "mean" if by_category else kind)
         if np.isnan(draws).any():
             raise DataError("A new row lacks a value, so it has no prediction. Fill it in, or leave it out.")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pystanmodels.analysis.checks import GroupMeans
+from pystanmodels.analysis.means import GroupMeans
 from pystanmodels.arrays import Floats
 from pystanmodels.results.plots.canvas import (
     GREY,

@@ -8,7 +8,10 @@ import pandas as pd
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from pystanmodels.analysis.checks import Replicator, accumulate, as_numbers, group_codes, predicted_shares
+from pystanmodels.analysis.checks import accumulate
+from pystanmodels.analysis.grouping import group_codes
+from pystanmodels.analysis.means import predicted_shares
+from pystanmodels.analysis.replicates import Replicator
 from pystanmodels.arrays import Floats
 from pystanmodels.contracts import Model
 from pystanmodels.errors import ModelError
@@ -50,7 +53,7 @@ def replicator(
     """With `most` draws, or down to `fewest` for very many observations."""
     observations = int(model.cases(posterior.subset(1, 0)).weights.sum())
     draws = min(most, len(posterior.flat), max(fewest, _MOST_CELLS // observations))
-    return Replicator.of(model, posterior.subset(draws, posterior.seed or 0))
+    return Replicator.of(model, posterior.subset(draws, posterior.fixed_seed))
 
 
 def check(title: str, summary: pd.DataFrame, replicated: Floats) -> Figure:
@@ -77,8 +80,8 @@ def check(title: str, summary: pd.DataFrame, replicated: Floats) -> Figure:
 
 def density(source: Replicator) -> Figure:
     response = source.model.response
-    observed = as_numbers(response, source.observed)
-    replicates = as_numbers(response, source.all(source.posterior.seed or 0))
+    observed = response.scores(source.observed)
+    replicates = response.scores(source.all(source.posterior.fixed_seed))
     figure, (axes,) = panels()
     style: dict[str, Any] = {"color": BLUE, "alpha": 0.25, "linewidth": 0.8}
     together = np.concatenate([observed, replicates.ravel()])
@@ -117,7 +120,7 @@ def rootogram(source: Replicator, prob: float) -> Figure:
         """The last bar holds all the larger counts."""
         return np.bincount(np.minimum(y / width, top).astype(int), minlength=top + 1)
 
-    replicated = [frequencies(y) for chunk in source.chunks(source.posterior.seed or 0) for y in chunk]
+    replicated = [frequencies(y) for chunk in source.chunks(source.posterior.fixed_seed) for y in chunk]
     ends, places = quantiles(np.transpose(replicated), prob), np.arange(top + 1)
     figure, (axes,) = panels()
     bars = axes.bar(places, frequencies(observed), color=GREY, alpha=0.45)
@@ -147,7 +150,7 @@ def calibration(source: Replicator, prob: float) -> Figure:
     sizes = np.ones(len(predicted)) if trials is None else trials
     edges = np.quantile(predicted, np.linspace(0, 1, _CALIBRATION_BINS + 1)[1:-1], method="inverted_cdf")
     codes = np.unique(np.searchsorted(edges, predicted), return_inverse=True)[1]
-    ((observed, replicated),) = accumulate(source, ["share"], codes, source.posterior.seed or 0)
+    ((observed, replicated),) = accumulate(source, ["share"], codes, source.posterior.fixed_seed)
     with np.errstate(invalid="ignore"):
         centres = np.bincount(codes, predicted * sizes) / np.bincount(codes, sizes)
     ends = quantiles(replicated, prob)
@@ -166,7 +169,7 @@ def calibration(source: Replicator, prob: float) -> Figure:
 
 
 def units(source: Replicator, by: str | Sequence[str] | None, prob: float) -> Figure:
-    model, cases, seed = source.model, source.cases, source.posterior.seed or 0
+    model, cases, seed = source.model, source.cases, source.posterior.fixed_seed
     statistic = "mean" if cases.trials is None else "share"
     x_label = model.response.name + " as a share of the trials" * (statistic == "share")
     if by is not None:
@@ -186,8 +189,8 @@ def units(source: Replicator, by: str | Sequence[str] | None, prob: float) -> Fi
     )
     return _by_unit(
         row_names(_unit_names(source)[rows]),
-        as_numbers(model.response, source.observed[rows]) / sizes[rows],
-        as_numbers(model.response, replicated) / sizes[rows, None],
+        model.response.scores(source.observed[rows]) / sizes[rows],
+        model.response.scores(replicated) / sizes[rows, None],
         prob,
         title=_title(source, some),
         x_label=x_label,
@@ -222,4 +225,4 @@ def _by_unit(
 
 
 def _title(source: Replicator, subject: str) -> str:
-    return f"{'Prior' if source.posterior.method == 'prior' else 'Posterior'} predictive check: {subject}"
+    return f"{source.posterior.name} predictive check: {subject}"
