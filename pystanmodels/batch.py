@@ -12,11 +12,10 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, as_completed, wait
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from pystanmodels.engine import usable_cores
-from pystanmodels.errors import ConvergenceWarning, ModelError, PyStanModelsError
+from pystanmodels.errors import ConvergenceWarning, ModelError, PyStanModelsError, warn
 from pystanmodels.progress import Progress
 from pystanmodels.settings import SharedSetting, one_blas_thread
 
@@ -25,7 +24,6 @@ _WORTH_WORKERS_SECONDS = 5.0
 _IDLE_WORKER_SECONDS = 30
 _TRIES = 2
 _SHOWN_NAMES = 8
-_PACKAGE = str(Path(__file__).parent)
 
 
 @dataclass(frozen=True)
@@ -244,9 +242,8 @@ def _warn_once(outcomes: Sequence[_Outcome], description: str, names: Sequence[A
     warned = [(str(name), own.warned[0]) for name, own in zip(names, outcomes, strict=True) if own.warned]
     if warned:
         shown = ", ".join(name for name, _ in warned[:_SHOWN_NAMES]) + ", ..." * (len(warned) > _SHOWN_NAMES)
-        warnings.warn(
+        warn(
             f"{description}: {len(warned):,} of {len(outcomes):,} failed their checks ({shown}). "
             f"The first:\n{warned[0][1]}",
             ConvergenceWarning,
-            skip_file_prefixes=(_PACKAGE,),
         )

@@ -114,9 +114,7 @@ def _read(path: _Path, numbers: Sequence[str], *, label: str | None = None) -> p
     spelling = {_letters(name): name for name in names}
     frame = read_table(path).rename(columns=lambda name: spelling.get(_letters(name), name))
     try:
-        table, gaps = columns.select(frame, names)
-        for name, gap in gaps.items():
-            columns.refuse_rows(gap, table[name], "Fill it in or remove the row.")
+        table = columns.select_complete(frame, names)
         return pd.DataFrame(table).assign(**{name: columns.as_numbers(table[name]) for name in numbers})
     except DataError as error:
         raise DataError(f"In {path}, with rows counted from 0 below the header: {error}") from error

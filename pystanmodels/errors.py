@@ -1,5 +1,11 @@
 """The errors and warnings that the library raises."""
 
+import os
+import warnings
+from pathlib import Path
+
+_PACKAGE = f"{Path(__file__).parent}{os.sep}"
+
 
 class PyStanModelsError(Exception):
     """The root of every error that this library raises."""
@@ -31,3 +37,8 @@ class StorageError(PyStanModelsError):
 
 class ConvergenceWarning(UserWarning):
     """A fit failed its checks, so its results should not be trusted."""
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn from the user's own line, however deep in the library the cause lies."""
+    warnings.warn(message, category, skip_file_prefixes=(_PACKAGE,))

@@ -3,16 +3,14 @@
 import copy
 import functools
 import inspect
-import warnings
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from pystanmodels.batch import Failure, run_jobs, sampler_options
-from pystanmodels.errors import ModelError
+from pystanmodels.errors import ModelError, warn
 from pystanmodels.formula import columns
 from pystanmodels.formula.factors import label_of
 from pystanmodels.formula.parsing import parse
@@ -25,7 +23,6 @@ from pystanmodels.tables import as_frame
 _MODEL_ARGUMENTS = tuple(inspect.signature(Regression).parameters)
 _CHECKS = ("max_r_hat", "min_ess_bulk", "min_ess_tail", "divergences")
 _SHOWN_FAILURES = 5
-_PACKAGE = str(Path(__file__).parent)
 
 
 class Fits(Mapping[Any, Fit]):
@@ -166,9 +163,7 @@ def _checked(model: Any) -> StanModel:
 
 
 def _groups(frame: pd.DataFrame, by: list[str], *, keep_keys: bool) -> dict[Hashable, pd.DataFrame]:
-    selected, gaps = columns.select(frame, by)
-    for name, gap in gaps.items():
-        columns.refuse_rows(gap, selected[name], "It names the group: fill it in, or remove the row.")
+    selected = columns.select_complete(frame, by, "It names the group: fill it in, or remove the row.")
     # Within a group these columns are constant, so `y ~ .` must not take them.
     grouped = (frame if keep_keys else frame.drop(columns=by)).groupby(list(selected.values()))
     return {key if by[1:] else key[0]: rows for key, rows in grouped}
@@ -198,7 +193,7 @@ def _report_failures(fits: Fits) -> None:
     heading = (
         f"{len(fits.failures):,} of {len(fits) + len(fits.failures):,} models gave no fit; see .failures."
     )
-    warnings.warn("\n".join([heading, *_failure_lines(fits.failures)]), skip_file_prefixes=(_PACKAGE,))
+    warn("\n".join([heading, *_failure_lines(fits.failures)]))
 
 
 def _report_baselines(fits: Fits) -> None:
@@ -214,10 +209,9 @@ def _report_baselines(fits: Fits) -> None:
     for factor, groups in baselines.items():
         if len(groups) > 1:
             found = "; ".join(f"{level!r} in {columns.listed(names)}" for level, names in groups.items())
-            warnings.warn(
+            warn(
                 f"The groups measure {factor} from different levels, so its coefficients and the intercept "
-                f"do not compare across them: {found}. Choose a reference level that every group has.",
-                skip_file_prefixes=(_PACKAGE,),
+                f"do not compare across them: {found}. Choose a reference level that every group has."
             )
 
 

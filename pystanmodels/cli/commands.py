@@ -241,9 +241,10 @@ def _print_fit(result: Any, prob: float = 0.95, *, effects: bool = False) -> Non
     """Unlike `print(fit)`, with every row."""
     from pystanmodels.results import display
 
-    table = display.formatted(result.summary(prob, effects=effects)).to_string()
-    sampling = f"{display.sampling_line(result.posterior)}; {100 * prob:g}% intervals"
-    typer.echo(f"{result.model.title}\n{sampling}\n\n{table}\n\n{result.diagnose()}")
+    table = result.summary(prob, effects=effects)
+    typer.echo(
+        display.as_text(result.model, result.posterior, table, result.diagnose(), prob=prob, rows=None)
+    )
 
 
 def _write(table: Any, output: Path | None) -> None:

@@ -65,6 +65,16 @@ def select(frame: pd.DataFrame, names: Sequence[str]) -> tuple[Columns, dict[str
     return columns, {name: gap for name, gap in gaps.items() if gap is not None}
 
 
+def select_complete(
+    frame: pd.DataFrame, names: Sequence[str], advice: str = "Fill it in, or remove the row."
+) -> Columns:
+    """The named columns, which must have no missing value."""
+    columns, gaps = select(frame, names)
+    for name, gap in gaps.items():
+        refuse_rows(gap, columns[name], advice)
+    return columns
+
+
 def _gaps(column: pd.Series) -> Bools | None:
     if column.dtype.kind == "f" or (column.dtype.kind == "O" and kind_of(column) == "number"):
         values = column.to_numpy() if column.dtype == float else column.to_numpy(float, na_value=np.nan)

@@ -281,9 +281,7 @@ def _shapes(omega: Any, concentration: Any) -> tuple[Floats, Floats]:
 
 def _checked(frame: pd.DataFrame, *, response: bool = True) -> pd.DataFrame:
     counts = ["heads", "flips"] if response else ["flips"]
-    selected, gaps = columns.select(frame, ["coin", *counts])
-    for name, gap in gaps.items():
-        columns.refuse_rows(gap, selected[name], "Fill it in, or remove the row.")
+    selected = columns.select_complete(frame, ["coin", *counts])
     table = pd.DataFrame({"coin": selected["coin"].map(label_of).astype(str)})
     for name in counts:
         table[name] = columns.as_counts(selected[name], "Counts").astype(np.int64)

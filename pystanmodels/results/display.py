@@ -56,9 +56,18 @@ def _rounder(mean: float, sd: float) -> Callable[[float], str]:
     return f"{{:.{2 + min(int(np.log10(max(abs(mean) / sd, 1))), 14)}e}}".format
 
 
-def as_text(model: Model, posterior: Posterior, summary: pd.DataFrame, diagnosis: Diagnosis) -> str:
-    table = formatted(summary).to_string(max_rows=_SHOWN_ROWS, min_rows=_SHOWN_ROWS)
-    return f"{model.title}\n{sampling_line(posterior)}; 95% intervals\n\n{table}\n\n{diagnosis}"
+def as_text(
+    model: Model,
+    posterior: Posterior,
+    summary: pd.DataFrame,
+    diagnosis: Diagnosis,
+    *,
+    prob: float = 0.95,
+    rows: int | None = _SHOWN_ROWS,
+) -> str:
+    """`prob` is that of the summary's intervals, and `rows` the most to show."""
+    table = formatted(summary).to_string(max_rows=rows, min_rows=rows)
+    return f"{model.title}\n{sampling_line(posterior)}; {100 * prob:g}% intervals\n\n{table}\n\n{diagnosis}"
 
 
 def as_html(model: Model, posterior: Posterior, summary: pd.DataFrame, diagnosis: Diagnosis) -> str:

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 import pystanmodels
-from pystanmodels.analysis.diagnostics import Diagnosis, diagnose
+from pystanmodels.analysis.diagnostics import Diagnosis
 from pystanmodels.contracts import Model
 from pystanmodels.engine.toolchain import find_toolchain
 from pystanmodels.errors import PyStanModelsError, StorageError, ToolchainError
@@ -46,9 +46,7 @@ class Saved:
     posterior: Posterior
 
 
-def save(
-    model: Model, posterior: Posterior, path: str | PathLike[str], checks: Diagnosis | None = None
-) -> Path:
+def save(model: Model, posterior: Posterior, path: str | PathLike[str], checks: Diagnosis) -> Path:
     """Write the file in one step, so that a failure leaves any earlier file as it was."""
     import xarray as xr
 
@@ -73,7 +71,7 @@ def save(
     extra: dict[str, Any] = {}
     if posterior.unconstrained is not None:
         extra["unconstrained"] = (("chain", "draw", "coordinate"), posterior.unconstrained)
-    checks, tree = checks or diagnose(posterior), as_datatree(model, posterior, pointwise=False)
+    tree = as_datatree(model, posterior, pointwise=False)
     figures = {name: ("parameter", values) for name, values in vars(checks.by_parameter).items()}
     verdict = {"ok": int(checks.ok), "verdict": str(checks)}
     tree["diagnostics"] = xr.DataTree(xr.Dataset(figures, {"parameter": posterior.labels}, verdict))
