@@ -1,6 +1,5 @@
 """The priors of `theta` in the forms that their users need: rows for Stan, densities, and draws."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -109,11 +108,9 @@ def centred_thresholds(layout: Layout, theta: Floats) -> Floats:
 def log_prior(layout: Layout, priors: PriorSet, unconstrained: Floats) -> Floats:
     """The top-level priors at (draws, theta then the horseshoe's two shared scales)."""
     entries = [*theta_priors(layout, priors), *horseshoe_priors(priors)[-2:]]
-    densities: list[Callable[[Floats], Floats]] = [entry.log_density for entry in entries]
-    total = sum(
-        (density(column) for density, column in zip(densities, unconstrained.T, strict=True)),
-        np.zeros(len(unconstrained)),
-    )
+    total = np.zeros(len(unconstrained))
+    for entry, column in zip(entries, unconstrained.T, strict=True):
+        total += entry.log_density(column)
     if layout.thresholds:
         total += (
             priors.by_label[THRESHOLD].log_density(centred_thresholds(layout, unconstrained)).sum(axis=-1)

@@ -1,15 +1,15 @@
 """Coordinates in which a regression's posterior is close to a standard normal.
 
 The searches run on `point`, with theta = transform @ point, where the designs are close to orthonormal.
-Nothing here changes the posterior, so a prior may be replaced by a smoother one.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from pystanmodels.arrays import Floats
 from pystanmodels.families import Link, Parameters
@@ -20,11 +20,11 @@ from pystanmodels.geometry.likelihood import Likelihood
 from pystanmodels.geometry.mode import Penalty, find_centre
 from pystanmodels.geometry.observations import Observations
 from pystanmodels.models.regression.defaults import constant_columns, typical_linear
-from pystanmodels.models.regression.layout import THRESHOLD, Layout
+from pystanmodels.models.regression.layout import Layout
 from pystanmodels.models.regression.moments import Moments
+from pystanmodels.models.regression.penalties import penalty_of, search_priors, smooth_density
 from pystanmodels.models.regression.prior_set import PriorSet
-from pystanmodels.models.regression.prior_table import Entry, Logarithm, Plain, shrunk_positions, theta_priors
-from pystanmodels.priors import Exponential, Flat, Laplace, Normal
+from pystanmodels.models.regression.prior_table import Entry
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,14 +37,6 @@ class Whitening:
     is_wide: bool = False  # so wide that it is probably far from normal
     curvature: Blocks = field(default_factory=lambda: Blocks([], {}))
     given_sigma: dict[str, Any] = field(default_factory=dict)
-
-
-def block_diagonal(*blocks: Floats) -> Floats:
-    ends = np.cumsum([len(block) for block in blocks])
-    matrix = np.zeros((ends[-1], ends[-1]))
-    for block, end in zip(blocks, ends, strict=True):
-        matrix[end - len(block) : end, end - len(block) : end] = block
-    return matrix
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,13 +84,13 @@ class Whitener:
             self._likelihood().designs[0],
             self.rows.y - self._offsets[0],
             self.rows.weights,
-            penalty=self._penalty_of(self._entries[:size], transform, log_scales=0),
-            log_sigma_density=_smooth_density(self._entries[-1]),
+            penalty=penalty_of(self._entries[:size], transform, log_scales=0),
+            log_sigma_density=smooth_density(self._entries[-1]),
             start=self._start(),
         )
         return Whitening(
             mode=np.append(transform @ found.point, found.log_sigma),
-            root=block_diagonal(transform @ found.root, found.sigma_root),
+            root=block_diag(transform @ found.root, found.sigma_root),
             pulls=self._no_pulls,
             given_sigma={
                 "reference_sigma": found.reference,
@@ -117,7 +109,7 @@ class Whitener:
             self.groups,
             offsets=self._offsets,
             penalty=self._penalty(),
-            scale_penalty=self._penalty_of(entries, np.eye(len(entries)), log_scales=len(entries)),
+            scale_penalty=penalty_of(entries, np.eye(len(entries)), log_scales=len(entries)),
             point=self._start(),
             scales=self._start_scales(),
         ).run()
@@ -127,7 +119,7 @@ class Whitener:
             slopes[:, -1] = 0  # the program follows sigma exactly
         return Whitening(
             mode=np.append(mode, found.scales),
-            root=block_diagonal(self._transform @ found.root, found.scale_root),
+            root=block_diag(self._transform @ found.root, found.scale_root),
             pulls=np.column_stack(
                 [found.pull - slopes @ mode, slopes, np.zeros((len(slopes), len(entries)))]
             ),
@@ -144,18 +136,7 @@ class Whitener:
 
     @cached_property
     def _entries(self) -> list[Entry]:
-        """Independent priors, in place of the joint ones of thresholds and of a horseshoe."""
-        entries = theta_priors(self.layout, self.priors)
-        for position in shrunk_positions(self.layout, self.priors):
-            entries[position] = Plain(
-                Normal(0, self.priors.slope_units[self.layout.coefficients[0][position]] / 2)
-            )
-        if self.layout.thresholds and not isinstance(prior := self.priors.by_label[THRESHOLD], Flat):
-            _, location, scale, _ = prior.stan_row()
-            steps = self.layout.auxiliary_positions
-            entries[0] = Plain(Normal(-location, 2 * scale))
-            entries[steps] = [Logarithm(Exponential(1 / scale))] * (steps.stop - steps.start)
-        return entries
+        return search_priors(self.layout, self.priors)
 
     @cached_property
     def _least_squares(self) -> list[tuple[Floats, Floats]]:
@@ -178,21 +159,13 @@ class Whitener:
     @cached_property
     def _transform(self) -> Floats:
         auxiliary = self.layout.auxiliary_positions
-        return block_diagonal(
+        return block_diag(
             *(block for block, _ in self._least_squares), np.eye(auxiliary.stop - auxiliary.start)
         )
 
     def _penalty(self) -> Penalty:
         auxiliary = self.layout.auxiliary_positions
-        return self._penalty_of(
-            self._entries[: auxiliary.stop], self._transform, auxiliary.stop - auxiliary.start
-        )
-
-    @staticmethod
-    def _penalty_of(entries: Sequence[Entry], transform: Floats, log_scales: int) -> Penalty:
-        steps = [1e-2 * (entry.stan_row()[2] if type(entry) is Plain else 1) for entry in entries]
-        densities = list(map(_smooth_density, entries))
-        return Penalty(densities=densities, steps=np.array(steps), transform=transform, log_scales=log_scales)
+        return penalty_of(self._entries[: auxiliary.stop], self._transform, auxiliary.stop - auxiliary.start)
 
     def _likelihood(self) -> Likelihood:
         rows, layout = self.rows, self.layout
@@ -255,11 +228,3 @@ class Whitener:
                 0.5 * self.priors.units[group.predictor] / np.where(sizes, sizes, 1)
             )
         return scales[self.layout.auxiliary_positions.stop :]
-
-
-def _smooth_density(entry: Entry) -> Callable[[Floats], Floats]:
-    if type(entry) is Plain and isinstance(prior := entry.prior, Laplace):
-        return lambda theta: -np.hypot(1, (theta - prior.location) / prior.scale)
-    if type(entry) is Plain:
-        return entry.log_density
-    return lambda theta: entry.log_density(theta) + entry.log_jacobian(theta)
