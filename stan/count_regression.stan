@@ -58,6 +58,7 @@ data {
 transformed data {
   vector[N - zeros] count_weights = weights[(zeros + 1) : N];
   vector[N - zeros] counts = count_weights .* y[(zeros + 1) : N];
+  real total = sum(counts);
 }
 parameters {
   vector[D] z;
@@ -82,14 +83,14 @@ model {
   vector[N] rate;
   if (has_shape) {
     dispersion = shape[1];
-    eta -= log(dispersion);
+    vector[N] odds = exp(eta) * inv(dispersion);
     // A hurdle divides by P(y > 0), so it needs every digit of a small rate.
     if (is_hurdle) {
-      rate = log1p_exp(eta);
+      rate = log1p(odds);
     } else {
-      rate = softplus(eta);
+      rate = log(odds + 1);
     }
-    target += -dot_product(counts, rate[(zeros + 1) : N])
+    target += -dot_product(counts, rate[(zeros + 1) : N]) - total * log(dispersion)
               - dot_product(frequencies, lbeta(values, dispersion));
   } else {
     rate = exp(eta);
