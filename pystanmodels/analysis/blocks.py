@@ -21,7 +21,9 @@ def map_blocks[T](cases: Cases, work: Callable[[slice, RowDistribution], T]) -> 
 
     @one_blas_thread()
     def run(rows: slice) -> T:
-        return work(rows, cases.distribution(rows))
+        # A very wide prior overflows, and its infinities are the answer.
+        with np.errstate(over="ignore", invalid="ignore"):
+            return work(rows, cases.distribution(rows))
 
     if len(blocks) <= _FEW_BLOCKS or (cores := usable_cores()) == 1:
         yield from map(run, blocks)

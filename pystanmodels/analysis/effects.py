@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pystanmodels.analysis.blocks import map_blocks
-from pystanmodels.analysis.grouping import require_used
+from pystanmodels.analysis.grouping import one_for_each_row, require_used
 from pystanmodels.analysis.prediction import check_kind, quantity
 from pystanmodels.analysis.summaries import describe
 from pystanmodels.arrays import Floats
@@ -160,9 +160,7 @@ def average_difference(
 def _with(table: pd.DataFrame, setting: Mapping[str, Any]) -> pd.DataFrame:
     changed = table.copy(deep=False)
     for name, value in setting.items():
-        if np.ndim(value) and np.shape(value) != (len(table),):
-            raise DataError(f"Give {name!r} one value, or one for each of the {len(table):,} rows.")
-        changed[name] = value
+        changed[name] = one_for_each_row(table, value, repr(name)) if np.ndim(value) else value
     return changed
 
 

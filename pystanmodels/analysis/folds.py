@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pystanmodels.analysis.grouping import one_for_each_row
 from pystanmodels.arrays import Floats, Ints
 from pystanmodels.errors import DataError, ModelError
 from pystanmodels.formula.columns import listed
@@ -26,17 +27,7 @@ def column_codes(data: pd.DataFrame, column: Any, argument: str) -> Ints:
                 f"For another column, pass its values: {argument}=table[{column!r}]."
             )
         column = data[column]
-    elif isinstance(column, pd.Series) and not column.index.equals(data.index):
-        if not (column.index.is_unique and data.index.isin(column.index).all()):
-            raise DataError(
-                f"The index of {argument} does not match the fitted rows. Take it from their table."
-            )
-        column = column.loc[data.index]
-    if np.shape(column) != (len(data),):
-        raise DataError(
-            f"{argument} must be a column's name, or one value for each of the {len(data):,} rows."
-        )
-    codes = pd.factorize(pd.Series(column), sort=True)[0]
+    codes = pd.factorize(one_for_each_row(data, column, argument), sort=True)[0]
     if (codes < 0).any():
         raise DataError(f"{argument} has no value in row {data.index[codes < 0].tolist()[0]!r}. Fill it in.")
     return codes

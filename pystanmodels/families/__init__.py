@@ -1,6 +1,7 @@
 """The families of response distributions, one record each."""
 
 import difflib
+import re
 
 from pystanmodels.errors import ModelError
 from pystanmodels.families import binomial, continuous, counts, ordinal, zeros
@@ -20,7 +21,9 @@ FAMILIES = {
 
 def find_family(name: str) -> Family:
     if not isinstance(name, str) or name not in FAMILIES:
-        close = difflib.get_close_matches(str(name).lower(), FAMILIES, 1)
+        close = difflib.get_close_matches(
+            re.sub(r"neg(?!ative)_?", "negative_", str(name).lower()), FAMILIES, 1
+        )
         guess = f" Did you mean {close[0]!r}?" if close else ""
         raise ModelError(f"Unknown family {name!r}.{guess} The families are {', '.join(FAMILIES)}.")
     return FAMILIES[name]

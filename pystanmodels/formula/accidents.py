@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from pystanmodels.formula.tokens import quote
 _LIKE_A_NUMBER = re.compile(r"\s*[-+\u2212(]?[$€£¥]?\s?[-.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?[%€)]?\s*")
 _WITH_A_UNIT = re.compile(r"-?\d[\d.,]*\s?([^\d\s.,]+\d?)")
 _LIKE_A_DATE = re.compile(r"(?:\d{4}[-/]\d\d[-/]\d\d|\d\d?(?:[/.]\d\d?[/.]|[ -]\w{3}[ -])\d{4})(?:[ T].*)?")
+_PADDING = re.compile(r"[ T]00:00:00|'|(?<=\d)\.0+(?=$|:)|(?:^|(?<=:))0+(?=\d)")
 _TOP_CLASS = re.compile(r"(\d\d?) ?(?:\+|or more)")  # the last of 0, 1, 2, 3+
 
 
@@ -72,6 +73,21 @@ def refuse_respellings(factor: Factor, name: str) -> None:
 def refuse_lookalike_groups(factor: Factor, name: str) -> None:
     """Refuse groups that no reader could tell apart. Identifiers may differ in case alone."""
     _refuse_twins(factor, name, _as_seen, "Spell them alike; str.strip() removes spaces at the ends.")
+
+
+def refuse_respelled_groups(new: Sequence[str], known: Sequence[str], name: str) -> None:
+    """Refuse a new group that is a fitted one as a file would spell it, such as " 3", "3.0" or "003"."""
+
+    def loosely(level: str) -> str:
+        return _PADDING.sub("", _as_seen(level))
+
+    spellings = {loosely(level): level for level in known} if new else {}
+    for level in new:
+        if (fitted := spellings.get(loosely(level))) is not None:
+            raise DataError(
+                f"{name!r} has the new group {level!r}, which looks like the fitted group {fitted!r}. Give the "
+                "column the type and spelling that it had in the fit, or give the new group another name."
+            )
 
 
 def _as_seen(level: str) -> str:

@@ -32,7 +32,9 @@ def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
     repeated = set() if frame.columns.is_unique else set(frame.columns[frame.columns.duplicated()])
     for name in names:
         if not isinstance(name, str):
-            raise DataError(f"Expected the name of a column, but got a {type(name).__name__}.")
+            raise DataError(
+                f"Expected the name of a column, but got a {type(name).__name__}. Add it to the table, and pass its name."
+            )
         if name not in frame.columns:
             raise DataError(f"The table has no column {name!r}. {_suggestion(name, frame)}")
         if name in repeated:

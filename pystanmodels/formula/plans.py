@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pystanmodels.errors import FormulaError
+from pystanmodels.formula.accidents import refuse_respelled_groups
 from pystanmodels.formula.evaluation import Evaluator
 from pystanmodels.formula.expressions import Expression
 from pystanmodels.formula.layout import Coding, Column, fill, lay_out
@@ -44,6 +45,7 @@ class Plan:
     def _group_arrays(self, evaluator: Evaluator, values: Mapping[Expression, Any]) -> Iterator[GroupArrays]:
         for term, columns in zip(self.predictor.groups, self.group_columns, strict=True):
             codes, new_levels = evaluator.groups(term.variables).recode(term.levels)
+            refuse_respelled_groups(new_levels, term.levels, term.factor)
             yield GroupArrays(
                 design=fill(columns, values, len(codes)), codes=codes.astype(np.intp), new_levels=new_levels
             )

@@ -24,6 +24,16 @@ from pystanmodels.results.fit import Fit
 from pystanmodels.seeds import choose_seed
 
 MAX_VALUES = 500_000_000
+# Other libraries' arguments.
+_ELSEWHERE = {
+    "offset": "offset(log(t)) in the formula",
+    "prior": "priors",
+    "iter": "draws and iter_warmup",
+    **dict.fromkeys(["warmup", "tune"], "iter_warmup"),
+    "cores": "parallel_chains",
+    "random_seed": "seed",
+    **dict.fromkeys(["control", "target_accept"], "adapt_delta"),
+}
 _PACKAGE = str(Path(__file__).parents[1])
 
 
@@ -87,6 +97,8 @@ class StanModel(Model, ABC):
         if method not in ("nuts", "laplace"):
             raise ModelError(f'method must be "nuts" or "laplace", not {method!r}.')
         options = {name: value for name, value in options.items() if value is not None}
+        if other := next((name for name in options if name in _ELSEWHERE), None):
+            raise ModelError(f"There is no option {other!r}. Use {_ELSEWHERE[other]}.")
         engine.check_options({name: value for name, value in options.items() if name != "inits"})
         if "iter_sampling" in options:
             draws = -(-options.pop("iter_sampling") // options.get("thin", 1))

@@ -72,7 +72,12 @@ class PredictiveCheck(TableDisplay):
 
 
 def predictive_check(
-    model: Model, posterior: Posterior, statistic: Statistic, by: str | Sequence[str] | None, *, seed: int
+    model: Model,
+    posterior: Posterior,
+    statistic: Statistic,
+    by: str | Sequence[str] | pd.Series | None,
+    *,
+    seed: int,
 ) -> PredictiveCheck:
     replicator = Replicator.of(model, posterior)
     codes, groups = np.zeros_like(replicator.positions), None

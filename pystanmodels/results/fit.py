@@ -148,7 +148,7 @@ class Fit:
     def ppc(
         self,
         statistic: str | Callable[[Floats], float] = "mean",
-        by: str | Sequence[str] | None = None,
+        by: str | Sequence[str] | pd.Series | None = None,
         *,
         draws: int | None = None,
         seed: int | None = None,
@@ -156,7 +156,8 @@ class Fit:
         """A statistic of the response, against the same statistic of data simulated from the fit.
 
         The result has `observed`, `replicated`, `p_greater`, `p_equal` and `plot()`. With `by`, the
-        statistic is taken within each group of those columns. On a `sample_prior()` it checks the prior.
+        statistic is taken within each group of those columns, or of a Series.
+        On a `sample_prior()` it checks the prior.
         """
         from pystanmodels.results.checks import predictive_check
 

@@ -23,7 +23,7 @@ def as_frame(data: Any) -> pd.DataFrame:
     else:
         raise DataError(
             f"Expected a pandas or Polars DataFrame or a dict of arrays, but got a {type(data).__name__}. "
-            "To use a file, read it with read_table first."
+            "For a file, use read_table; for one row, table.iloc[[0]] or {'x': [1]}."
         )
     if frame.columns.nlevels > 1:
         raise DataError("The table has several levels of column names. Give each column one name.")

@@ -112,3 +112,10 @@ def test_laplace_says_when_it_cannot_be_trusted():
     table = pd.DataFrame({"f": list("abcdefghijkl") * 3, "y": 0})
     with pytest.warns(psm.ConvergenceWarning, match="too far from normal for the Laplace"):
         psm.fit("y ~ 0 + f", table, "bernoulli", priors={"*": psm.Normal(0, 20)}, method="laplace", seed=1)
+
+
+def test_an_empty_lowest_category_needs_no_second_run():
+    table = simulate("ordinal", rows=120).data
+    table["y"] = table.y.cat.set_categories(["none", *table.y.cat.categories])
+    fit = psm.fit("y ~ x", table, "ordinal", priors={"threshold": psm.Normal(0, 4)}, seed=1)
+    assert len(fit.posterior.attempts) == 1

@@ -143,3 +143,29 @@ def test_a_new_coin_comes_from_the_mint():
     chances = fit.predict_draws({"coin": [2, 9], "flips": [1, 1]})
     np.testing.assert_allclose(chances[:, 0], fit.draws()["theta[2]"])
     assert stats.ks_2samp(*chances.T).pvalue > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("fitted", "given"),
+    [
+        ([3, 4], " 3"),
+        ([3, 4], "3.0"),
+        (["003", "004"], 3),
+        (pd.to_datetime(["2020-01-02", "2020-01-03"]), "2020-01-02"),
+    ],
+)
+def test_a_respelled_group_does_not_pass_for_a_new_one(fitted, given):
+    fit = prior_fit("y ~ (1 | g)", data=pd.DataFrame({"y": [1, 2, 4, 7], "g": np.repeat(fitted, 2)}))
+    with pytest.raises(psm.DataError, match="looks like the fitted group"):
+        fit.predict({"g": [given]})
+    assert fit.predict({"g": [30]}).attrs["notes"]
+
+
+def test_a_series_is_matched_to_the_rows_that_were_kept():
+    table = simulate("gaussian", rows=60).data
+    table.loc[2, "y"] = np.nan
+    fit = prior_fit("y ~ x", data=table, missing="drop")
+    np.testing.assert_allclose(
+        np.ravel(fit.contrast({"x": table.x + 1}, {}).draws()), fit.draws()["x"], atol=1e-9
+    )
+    np.testing.assert_allclose(fit.ppc("mean", by=table.f).observed, table.groupby("f").y.mean())

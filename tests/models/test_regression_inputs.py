@@ -147,3 +147,22 @@ def test_every_coding_of_a_binary_response_gives_the_same_model(coding, success)
     model = psm.Regression("y ~ x", table.assign(y=np.take(coding, table.y)), "bernoulli")
     assert model.stan_data()["mode"][1] == pytest.approx(0.4, abs=0.25)
     assert success is None or f"The success is y = {success}" in str(model.sample_prior(draws=10))
+
+
+@pytest.mark.parametrize(
+    ("formula", "changes", "family", "note"),
+    [
+        (
+            "y ~ x",
+            {"y": pd.Categorical(TABLE.y, range(-1, 4), ordered=True)},
+            "ordinal",
+            "No row has the response '-1'",
+        ),
+        ("y ~ (1 | x)", {}, "gaussian", "cannot tell sd(Intercept|x) from sigma"),
+        ("y ~ g + (1 | g)", {}, "gaussian", "say nothing about sd(Intercept|g)"),
+        ("y ~ offset(100 * x)", {}, "poisson", "write offset(log(t))"),
+    ],
+)
+def test_what_the_rows_cannot_decide_is_noted(formula, changes, family, note):
+    assert note in str(psm.Regression(formula, TABLE.assign(**changes), family))
+    assert not psm.Regression("y ~ x + (1 | g)", TABLE, family).notes

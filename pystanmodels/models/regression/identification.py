@@ -15,9 +15,11 @@ from pystanmodels.models.regression.layout import Layout
 from pystanmodels.models.regression.moments import NEGLIGIBLE, Moments
 from pystanmodels.priors import Flat, Prior
 
+_WIDEST_LOG_OFFSET = 30  # a ratio of 10 ** 13
+
 
 def check_columns(
-    given: Mapping[str, Prior], layout: Layout, link: Link, moments: Sequence[Moments]
+    given: Mapping[str, Prior], layout: Layout, link: Link, moments: Sequence[Moments], *, is_weighted: bool
 ) -> list[str]:
     """Refuse a column that adds nothing to the others, unless its prior is the user's. Return notes."""
     notes = []
@@ -36,7 +38,10 @@ def check_columns(
             if not is_wide or _is_constant(own, position):
                 finding = _explain(own, position, labels, dependent)
                 if labels[position] not in given:
-                    raise DataError(f"{finding} Remove it from the formula, or give it a prior of your own.")
+                    raise DataError(
+                        f"{finding} Remove it from the formula, or give it a prior of your own."
+                        + " If a level has only weights of 0, drop its rows." * is_weighted
+                    )
                 notes.append(f"{finding} Only the priors decide its coefficient.")
         has_sigma = not predictor and "sigma" in layout.auxiliary and link.name == "identity"
         is_exact = np.linalg.norm(residuals) <= NEGLIGIBLE * np.linalg.norm(own.response)
@@ -45,6 +50,30 @@ def check_columns(
                 "The predictors give the response exactly, or it is constant, so sigma would be 0. Check "
                 "that the response varies, and that no predictor was computed from it."
             )
+    return notes
+
+
+def check_rows(layout: Layout, link: Link, rows: Observations, categories: Sequence[str]) -> list[str]:
+    """Notes on what the rows leave to the prior, and on an offset that is probably a mistake."""
+    notes = []
+    if layout.thresholds and (empty := np.setdiff1d(np.arange(len(categories)), rows.y)).size:
+        notes.append(
+            f"No row has the response {listed([categories[code] for code in empty])}, so the prior decides much "
+            "of the thresholds beside it. To leave it out, use cat.remove_unused_categories()."
+        )
+    for group in layout.groups:
+        factor, label = group.term.factor, group.sds[0]
+        if group.term.columns[0] != "Intercept":
+            continue
+        if "sigma" in layout.auxiliary and len(group.term.levels) >= rows.weights.sum():
+            notes.append(f"Each {factor} has one row, so the data cannot tell {label} from sigma.")
+        terms = layout.predictors[group.predictor].terms
+        if any(len(terms.get(name, ())) >= len(group.term.levels) - 1 for name in (factor, f"C({factor})")):
+            notes.append(f"Each {factor} has a coefficient too, so the data say nothing about {label}.")
+    if link.name == "log" and (span := np.ptp(rows.predictors[0].offset)) > _WIDEST_LOG_OFFSET:
+        notes.append(
+            f"The offset spans {span:,.0f} on the log scale. For an exposure t, write offset(log(t))."
+        )
     return notes
 
 

@@ -168,6 +168,8 @@ class Regression(StanModel):
         groups: bool = True,
         seed: int = 0,
     ) -> Cases:
+        if not isinstance(groups, bool | np.bool_):
+            raise ModelError(f"groups must be True, or False for the population level, but is {groups!r}.")
         is_fitted = new is None
         rows = self.rows if is_fitted else self.design.rows(new, response=response, groups=groups)
         model = RowModel(self.layout, self.link, self.priors, posterior, rows, groups=groups, seed=seed)
@@ -238,7 +240,12 @@ class Regression(StanModel):
 
     @one_blas_thread()
     def _resolve(self, given: dict[str, Prior]) -> None:
-        self._column_notes = identification.check_columns(given, self.layout, self.link, self._moments)
+        self._column_notes = [
+            *identification.check_columns(
+                given, self.layout, self.link, self._moments, is_weighted=not self._frequencies.all()
+            ),
+            *identification.check_rows(self.layout, self.link, self._observations, self._categories),
+        ]
         self.priors = resolve_priors(given, self.layout, self.link, self._observations, self._moments)
         self._refuse_improper()
 

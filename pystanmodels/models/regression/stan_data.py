@@ -54,6 +54,7 @@ def prepare(
         categories = layout.thresholds.shape[0] + 1
         data |= {
             "C": categories,
+            "anchor": whitener.anchor + 1,
             "rows_before": np.searchsorted(rows.y, np.arange(categories + 1)),
             "threshold_prior": np.array(priors.by_label[THRESHOLD].stan_row()),
         }

@@ -64,6 +64,19 @@ class Whitener:
             ]
         )
 
+    @cached_property
+    def anchor(self) -> int:
+        """The threshold nearest the median. In an ordinal model's `mode`, the intercept stands for it."""
+        return int(np.abs(self._shares_below - 0.5).argmin())
+
+    @cached_property
+    def _shares_below(self) -> Floats:
+        assert self.layout.thresholds
+        counts = (
+            np.bincount(self.rows.y.astype(int), self.rows.weights, self.layout.thresholds.shape[0] + 1) + 0.5
+        )
+        return np.cumsum(counts)[:-1] / counts.sum()
+
     def run(self) -> Whitening:
         with np.errstate(all="ignore"):
             if self.layout.groups:
@@ -173,15 +186,14 @@ class Whitener:
 
         def density(block: slice, linear: Sequence[Floats], auxiliary: Floats) -> Floats:
             positive = np.exp(auxiliary)
+            gaps = np.cumulative_sum(positive, include_initial=True)[:, None]
             parameters = Parameters(
                 link=self.link,
                 linear=linear[0],
                 zi_linear=linear[-1],
                 trials=None if rows.trials is None else rows.trials[block, None],
                 auxiliary=dict(zip(layout.auxiliary, positive, strict=False)),
-                thresholds=np.cumulative_sum(positive, include_initial=True)[:, None]
-                if layout.thresholds
-                else None,
+                thresholds=gaps - gaps[self.anchor] if layout.thresholds else None,
             )
             return family.log_density(rows.y[block, None], parameters)
 
@@ -205,9 +217,8 @@ class Whitener:
         spread = np.std(rows.y) or 1.0
         level, _ = typical_linear(self.link, rows, self.moments[0])
         if layout.thresholds:
-            counts = np.bincount(rows.y.astype(int), rows.weights, layout.thresholds.shape[0] + 1) + 0.5
-            cuts = self.link.apply(np.cumsum(counts)[:-1] / counts.sum())
-            level, theta[layout.auxiliary_positions] = level - cuts[0], np.log(np.diff(cuts))
+            cuts = self.link.apply(self._shares_below)
+            level, theta[layout.auxiliary_positions] = level - cuts[self.anchor], np.log(np.diff(cuts))
         elif self.link.name in PROBABILITY_LINKS:
             level += float(self.link.apply((rows.weights @ rows.y + 0.5) / (rows.sizes.sum() + 1)))
         theta[constant_columns(layout, 0, self.moments[0])] = level
