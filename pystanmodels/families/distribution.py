@@ -67,7 +67,7 @@ class Distribution:
         parameters = self.parameters
         if self.family.has_trials and parameters.trials is None:
             raise DataError(
-                'The new rows need the column that the fit had as its trials. Add it, or use kind="probability".'
+                'The new rows lack the fitted column of trials. Add it, or use kind="probability".'
             )
         needs_positive_mean = "identity" in self.family.links[1:]
         if needs_positive_mean and parameters.link.name == "identity" and parameters.linear.min() < 0:

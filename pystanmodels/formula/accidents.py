@@ -85,8 +85,8 @@ def refuse_respelled_groups(new: Sequence[str], known: Sequence[str], name: str)
     for level in new:
         if (fitted := spellings.get(loosely(level))) is not None:
             raise DataError(
-                f"{name!r} has the new group {level!r}, which looks like the fitted group {fitted!r}. Give the "
-                "column the type and spelling that it had in the fit, or give the new group another name."
+                f"{name!r} has the new group {level!r}, which looks like the fitted group {fitted!r}. Give "
+                "the column the type and spelling that it had in the fit, or give the new group another name."
             )
 
 

@@ -33,7 +33,7 @@ def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
     for name in names:
         if not isinstance(name, str):
             raise DataError(
-                f"Expected the name of a column, but got a {type(name).__name__}. Add it to the table, and pass its name."
+                f"Expected the name of a column, but got a {type(name).__name__}. Add it to the table."
             )
         if name not in frame.columns:
             raise DataError(f"The table has no column {name!r}. {_suggestion(name, frame)}")

@@ -58,8 +58,8 @@ def check_rows(layout: Layout, link: Link, rows: Observations, categories: Seque
     notes = []
     if layout.thresholds and (empty := np.setdiff1d(np.arange(len(categories)), rows.y)).size:
         notes.append(
-            f"No row has the response {listed([categories[code] for code in empty])}, so the prior decides much "
-            "of the thresholds beside it. To leave it out, use cat.remove_unused_categories()."
+            f"No row has the response {listed([categories[code] for code in empty])}, so the prior decides "
+            "much of the thresholds beside it. To leave it out, use cat.remove_unused_categories()."
         )
     for group in layout.groups:
         factor, label = group.term.factor, group.sds[0]
