@@ -28,6 +28,7 @@ data {
   vector<lower=0>[N] weights;
   int<lower=3, upper=5> link; // logit, probit, cloglog
   row_vector[4] threshold_prior;
+  int<lower=1, upper=C - 1> anchor; // the threshold nearest the median
 
   // The linear predictor
   int<lower=1> K;
@@ -62,10 +63,12 @@ parameters {
 transformed parameters {
   // Unconstrained: the coefficients, the logs of the steps between thresholds, the groups' scales.
   vector[D] theta = shrink_jacobian(mode + root * z, shrinkage, shrunk, horseshoe);
-  vector[K] beta = basis * theta[1 : K];
-  vector[C - 1] gaps = cumulative_sum(append_row(0, exp(theta[(K + 1) : (K + C - 2)])));
-  vector[C - 1] thresholds = gaps - beta[1];
   vector[Q] effects = group_effects_jacobian(w, theta, terms, pulls, nesting, curvature, 1);
+  vector[C - 1] gaps = cumulative_sum(append_row(0, exp(theta[(K + 1) : (K + C - 2)])));
+  // The sampler moves the anchor, as the data may say little about the first threshold.
+  theta[1] += gaps[anchor];
+  vector[K] beta = basis * theta[1 : K];
+  vector[C - 1] thresholds = gaps - beta[1];
 }
 model {
   target += log_priors(theta, priors) + log_horseshoe(theta[shrunk], shrinkage, horseshoe)
