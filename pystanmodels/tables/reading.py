@@ -58,6 +58,8 @@ def read_table(
     file, missing_values, text = Path(path).expanduser(), _as_texts(missing_values), _as_texts(text)
     try:
         if file.suffix.lower() in (".parquet", ".pq"):
+            if set(missing_values) - set(MISSING_VALUES):
+                raise DataError("Parquet marks its own missing values. Replace other codes after reading it.")
             return pd.read_parquet(file)
         if file.suffix.lower() in (".xlsx", ".xlsm", ".xls"):
             cells, sep = _excel_cells(file, sheet, skiprows, decimal or "."), None

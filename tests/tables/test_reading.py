@@ -125,6 +125,12 @@ def test_a_missing_value_may_be_given_alone_or_as_a_number(read, codes):
     np.testing.assert_array_equal(read("x,y\n9,1\n-999,2\n", missing_values=codes).x, [9, np.nan])
 
 
+def test_missing_values_are_not_ignored_for_parquet(tmp_path):
+    pd.DataFrame({"x": [1, -999]}).to_parquet(tmp_path / "a.parquet")
+    with pytest.raises(DataError, match="its own missing values"):
+        read_table(tmp_path / "a.parquet", missing_values=["-999"])
+
+
 def test_one_name_keeps_only_that_column_as_text(read):
     assert read("zip,p\n10,1\n20,2\n", text="zip").iloc[0].tolist() == ["10", 1]
 
