@@ -237,7 +237,9 @@ def test_separation():
 def test_a_level_with_only_the_lowest_response(family, value):
     made = simulate(family, rows=150)
     made.data.loc[made.data.f == "b", "y"] = value
-    assert_no_mle(unsampled(made.formula, made.data, **made.arguments), "a coefficient is unbounded")
+    # The model itself finds a level of zeros, before any search for the MLE.
+    reason = "separation" if value == 0 else "a coefficient is unbounded"
+    assert_no_mle(unsampled(made.formula, made.data, **made.arguments), reason)
 
 
 def test_zero_inflation_without_extra_zeros():
