@@ -101,6 +101,10 @@ class Model(Protocol):
     def notes(self) -> tuple[str, ...]:
         """What a reader of the estimates should know, such as dropped rows or separation."""
 
+    def notes_on(self, posterior: Posterior) -> tuple[str, ...]:
+        """`notes`, and what only the draws can show."""
+        return self.notes
+
     def cases(
         self,
         posterior: Posterior,

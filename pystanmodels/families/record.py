@@ -14,7 +14,7 @@ from pystanmodels.priors import ScalePrior
 
 @dataclass(frozen=True, kw_only=True)
 class Parameters:
-    """What a family's distribution depends on. The arrays broadcast, usually to (draws, rows)."""
+    """What a family's distribution depends on. The arrays broadcast, usually to (rows, draws)."""
 
     link: Link
     linear: Floats

@@ -6,6 +6,7 @@ import pandas as pd
 from pystanmodels.arrays import Bools, Floats
 from pystanmodels.errors import DataError
 from pystanmodels.families.record import Family, Support
+from pystanmodels.formula.factors import label_of
 
 MAX_CATEGORIES = 50
 _FAILURE_FIRST = [("failure", "success"), ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t")]
@@ -13,10 +14,6 @@ _FAILURE_FIRST = [("failure", "success"), ("no", "yes"), ("n", "y"), ("false", "
 
 def _is_numeric(response: pd.Series) -> bool:
     return pd.api.types.is_numeric_dtype(response) or pd.api.types.is_bool_dtype(response)
-
-
-def _label(value: object) -> str:
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
 def _is_whole(y: Floats) -> Bools:
@@ -28,9 +25,9 @@ def _binary_labels(response: pd.Series) -> tuple[str, ...]:
         return ("False", "True")
     if _is_numeric(response):
         return ()
-    labels = sorted(map(_label, response.unique()), key=str.casefold)
+    labels = sorted(map(label_of, response.unique()), key=str.casefold)
     if isinstance(response.dtype, pd.CategoricalDtype):
-        declared = [_label(category) for category in response.cat.categories]
+        declared = [label_of(category) for category in response.cat.categories]
         labels = declared if len(declared) == 2 else [label for label in declared if label in labels]
     if len(labels) != 2 or labels[0].strip().casefold() == labels[1].strip().casefold():
         raise DataError(
@@ -57,7 +54,7 @@ def _ordered_labels(response: pd.Series) -> tuple[str, ...]:
             f"The response {response.name!r} has {len(categories)} categories, but an ordinal response needs "
             f"2 to {MAX_CATEGORIES}. Merge categories, or use a family for numbers."
         )
-    return tuple(map(_label, categories))
+    return tuple(map(label_of, categories))
 
 
 REAL = Support(kind="continuous", description="a finite number", allows=np.isfinite)
@@ -91,7 +88,7 @@ def code_response(
 
     if labels and not (family.support.kind == "binary" and _is_numeric(response)):
         codes, values = pd.factorize(response, use_na_sentinel=False)
-        y = pd.Index(labels).get_indexer([_label(value) for value in values.tolist()])[codes].astype(float)
+        y = pd.Index(labels).get_indexer([label_of(value) for value in values.tolist()])[codes].astype(float)
         refuse(y < 0, f"which is not one of the fitted categories {list(labels)}. Correct or drop the row")
     else:
         numbers = response if _is_numeric(response) else pd.to_numeric(response.astype(str), errors="coerce")

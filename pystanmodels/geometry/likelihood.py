@@ -40,6 +40,7 @@ class Likelihood:
     designs: Sequence[Floats]
     weights: Floats
     units: Floats  # a moderate change in each linear predictor
+    has_sigma: bool = False  # if so, the first auxiliary parameter is a better unit for the first predictor
 
     def split(self, point: Floats) -> list[Floats]:
         """Each predictor's coefficients, then the auxiliary parameters."""
@@ -55,6 +56,8 @@ class Likelihood:
         row_gradients, row_curvatures = [], []
         for rows, inputs, density in self._blocks(point, shifts, spreads):
             steps = 1e-3 * np.append(self.units, np.ones(inputs - count))
+            if self.has_sigma:
+                steps[0] = 1e-3 * np.exp(self.split(point)[-1][0])
             values, first, second = differences(density, steps)
             value += values.sum()
             gradient += self._collect(first, rows)

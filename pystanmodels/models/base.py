@@ -1,7 +1,6 @@
 """What every model does: fit, draw from its prior, and export."""
 
 import time
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
@@ -17,7 +16,7 @@ from pystanmodels import engine
 from pystanmodels.analysis.diagnostics import diagnose
 from pystanmodels.arrays import Floats
 from pystanmodels.contracts import Model
-from pystanmodels.errors import ConvergenceWarning, ModelError, StorageError
+from pystanmodels.errors import ConvergenceWarning, ModelError, StorageError, warn
 from pystanmodels.models import escalation
 from pystanmodels.posterior import Attempt, Posterior
 from pystanmodels.results.fit import Fit
@@ -34,7 +33,6 @@ _ELSEWHERE = {
     "random_seed": "seed",
     **dict.fromkeys(["control", "target_accept"], "adapt_delta"),
 }
-_PACKAGE = str(Path(__file__).parents[1])
 
 
 class StanModel(Model, ABC):
@@ -106,7 +104,7 @@ class StanModel(Model, ABC):
         run = self._sample if method == "nuts" else self._approximate
         fit = run(chains, draws, seed, options)
         if not (checks := fit._checks()).ok:
-            warnings.warn(f"{self.title}\n{checks}", ConvergenceWarning, skip_file_prefixes=(_PACKAGE,))
+            warn(f"{self.title}\n{checks}", ConvergenceWarning)
         return fit
 
     def sample_prior(self, chains: int = 4, draws: int = 1000, seed: int | None = None) -> Fit:
@@ -147,7 +145,9 @@ class StanModel(Model, ABC):
     def _sample(self, chains: int, draws: int, seed: int, options: dict[str, Any]) -> Fit:
         plan, data = self._plan(), self.stan_data()
         attempts: list[Attempt] = []
-        threads = options.get("threads_per_chain", engine.usable_cores() // chains)
+        threads = options.get(
+            "threads_per_chain", 1 if "parallel_chains" in options else engine.usable_cores() // chains
+        )
         if plan.threaded_data and threads > 1:
             data, options = {**data, **plan.threaded_data}, {**options, "threads_per_chain": threads}
         # Compiling is no part of an attempt's time.
@@ -171,7 +171,7 @@ class StanModel(Model, ABC):
             checks = diagnose(posterior)
             problems = tuple(problem.check for problem in checks.problems)
             attempts.append(Attempt(options=settings, seconds=time.perf_counter() - start, problems=problems))
-            if not escalation.could_improve(checks, chains, draws):
+            if not escalation.could_improve(checks, settings, chains, draws):
                 break
         return Fit(self, replace(posterior, attempts=tuple(attempts)), checks)
 

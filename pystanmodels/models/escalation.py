@@ -10,6 +10,7 @@ from pystanmodels.progress import announce
 
 _DENSE_DIMENSIONS = 50  # beyond this, a warm-up is too short to learn every correlation
 _ENOUGH_DRAWS = 400
+_HOPELESS_R_HAT = 1.5  # chains so far apart after a full warm-up are not joined by smaller steps
 # Among more parameters than this, some R-hat often passes 1.01 by chance unless the draws are thinned.
 _THINNED_DIMENSIONS = 2000
 
@@ -35,7 +36,7 @@ def ladder(plan: Plan, options: Mapping[str, Any]) -> list[dict[str, Any]]:
     steps: list[dict[str, Any]] = [
         short if plan.is_whitened and "metric" not in options else {**full, "adapt_delta": 0.8},
         {**full, "adapt_delta": 0.95},
-        {**full, "metric": "diag_e", "adapt_delta": 0.995, "max_treedepth": 12, "thin": 3},
+        {**full, "metric": "diag_e", "adapt_delta": 0.995, "thin": 3},
     ]
     distinct: list[dict[str, Any]] = []
     for step in steps:
@@ -47,8 +48,10 @@ def ladder(plan: Plan, options: Mapping[str, Any]) -> list[dict[str, Any]]:
     return distinct[:1] if options.get("fixed_param") else distinct
 
 
-def could_improve(checks: Diagnosis, chains: int, draws: int) -> bool:
+def could_improve(checks: Diagnosis, settings: Mapping[str, Any], chains: int, draws: int) -> bool:
     """Whether another run could help. A very short one fails the checks however well it mixes."""
+    if settings["metric"] != "unit_e" and checks.max_r_hat > _HOPELESS_R_HAT:
+        return False
     if draws >= _ENOUGH_DRAWS or checks.ok:
         return not checks.ok
     slack = 1000 / draws

@@ -64,7 +64,7 @@ class Fit:
         groups' effects have rows too. The table's `attrs["notes"]` repeats the model's notes.
         """
         table = summarise(self.posterior, self._checks().by_parameter, prob=prob, effects=effects)
-        table.attrs["notes"] = self.model.notes
+        table.attrs["notes"] = self.model.notes_on(self.posterior)
         return table
 
     def draws(self) -> pd.DataFrame:
@@ -82,7 +82,9 @@ class Fit:
 
     def diagnose(self) -> Diagnosis:
         """Whether the draws can be trusted (`.ok`), and each problem with what to do about it."""
-        return replace(self._checks(), notes=(*self.model.notes, *display.reruns(self.posterior)))
+        return replace(
+            self._checks(), notes=(*self.model.notes_on(self.posterior), *display.reruns(self.posterior))
+        )
 
     def predict(
         self,

@@ -119,3 +119,35 @@ def test_an_empty_lowest_category_needs_no_second_run():
     table["y"] = table.y.cat.set_categories(["none", *table.y.cat.categories])
     fit = psm.fit("y ~ x", table, "ordinal", priors={"threshold": psm.Normal(0, 4)}, seed=1)
     assert len(fit.posterior.attempts) == 1
+
+
+@pytest.mark.parametrize("formula", ["y ~ 0 + a + b", "y ~ 0 + x"])
+def test_defaults_let_a_model_without_an_intercept_reach_the_response(formula):
+    rng = np.random.default_rng(1)
+    a = np.arange(100) % 2
+    table = {"y": 1000 + rng.normal(size=100), "a": a, "b": 1 - a, "x": 100 + 5 * rng.normal(size=100)}
+    assert psm.fit(formula, table, seed=1).compare_mle()["shift"].abs().max() < 0.1
+
+
+def test_a_far_value_does_not_let_the_default_prior_flatten_a_slope():
+    table = simulate("bernoulli").data
+    plain = psm.fit("y ~ x", table, "bernoulli", seed=1).summary().loc["x"]
+    table.loc[table.y.idxmax(), "x"] = 9999
+    assert psm.fit("y ~ x", table, "bernoulli", seed=1).summary().loc["x", "mean"] == pytest.approx(
+        plain["mean"], abs=plain["sd"] / 2
+    )
+
+
+def test_a_default_prior_that_fights_the_data_is_noted():
+    a, apart, noise = np.random.default_rng(1).normal(size=(3, 100))
+    table = {"a": a, "b": a + 0.05 * apart, "y": apart + 0.3 * noise}
+    assert "The default prior pulls 'a', 'b' away" in str(psm.fit("y ~ a + b", table, seed=1))
+    assert "pulls" not in str(psm.fit("y ~ a + I(b - a)", table, seed=1))
+
+
+def test_student_t_shrugs_off_an_enormous_outlier():
+    table = simulate("student_t", rows=100).data
+    table.loc[0, "y"] = 1e9
+    assert psm.fit("y ~ x", table, "student_t", seed=1, timeout=20).summary().loc[
+        "x", "mean"
+    ] == pytest.approx(0.4, abs=0.25)

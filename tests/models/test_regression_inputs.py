@@ -40,6 +40,7 @@ TABLE = pd.DataFrame(
         ("y ~ x + n", {}, {}, "'n' is constant: it is 2 in every row"),
         ("y ~ x + f + z", {"z": TABLE.x * 0.1 - (TABLE.f == "b")}, {}, r"'z' is collinear.*'x', 'f\[T.b\]'"),
         ("y ~ z", {"z": TABLE.y / 3}, {}, "give the response exactly"),
+        ("y ~ x + (1 | g)", {"y": [1, 1, 2, 2, 5, 5]}, {}, "same in all the rows of each g"),
         ("y ~ sigma", {"sigma": TABLE.x}, {}, r"already use the name 'sigma'.*I\(sigma\)"),
         (
             "y ~ x",

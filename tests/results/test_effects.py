@@ -130,7 +130,7 @@ def test_coins_differ_by_their_chances():
         (lambda fit: fit.effect("x", kind="means"), "Unknown kind"),
         (lambda fit: fit.contrast({"w": 1}, {"w": 2}), "do not depend on 'w'"),
         (lambda fit: fit.contrast("x", "z"), "must map columns to values"),
-        (lambda fit: fit.contrast({"x": [1, 2]}, {}), "one for each of the 60 rows"),
+        (lambda fit: fit.contrast({"x": [1, 2]}, {}), "one value for each of the 60 rows"),
         (lambda fit: fit.contrast({"x": 1}, {}, kind="response"), "compares expectations"),
     ],
 )

@@ -12,12 +12,14 @@ from pystanmodels.geometry.observations import Observations
 from pystanmodels.models.regression.layout import THRESHOLD, GroupLayout, Layout
 from pystanmodels.models.regression.moments import NEGLIGIBLE, Moments
 from pystanmodels.models.regression.prior_set import PriorSet
-from pystanmodels.priors import LKJ, Exponential, Horseshoe, Normal, Prior, StudentT
+from pystanmodels.priors import LKJ, Cauchy, Exponential, Horseshoe, Normal, Prior, StudentT
 
 # In sd(y) per sd(x), as in rstanarm. On a logit scale it spans nearly all probabilities.
 WIDTH = 2.5
 _DEFAULT = "default"
 _CENTRED = "default, at the predictors' means"
+_SKEWED = "default for a column with a few far values, centred on its median"
+_MOST_SD_PER_CORE = 5
 _AVERAGED = "default, averaged over the terms that contain it"
 
 
@@ -51,8 +53,11 @@ def resolve_priors(
     given: Mapping[str, Prior], layout: Layout, link: Link, rows: Observations, moments: Sequence[Moments]
 ) -> PriorSet:
     """The user's priors, by label, and a default for every other parameter."""
-    resolver = _Resolver(given, layout)
+    resolver = _Resolver(given, layout, link, rows)
     location, unit = typical_linear(link, rows, moments[0])
+    if not constant_columns(layout, 0, moments[0]):
+        # With no intercept, the other parameters must reach the response's level too.
+        unit = float(np.hypot(location, unit))
     scales = [(location, unit), (0.0, 1.0)][: len(moments)]
     bases = tuple(resolver.coefficients(p, own, *scales[p]) for p, own in enumerate(moments))
     if layout.thresholds:
@@ -60,7 +65,7 @@ def resolve_priors(
     spread = unit if link.name == "identity" else _response_spread(rows)
     for auxiliary in layout.family.auxiliary:
         resolver.default(auxiliary.name, auxiliary.default_prior(spread), _DEFAULT)
-    group_bases = tuple(resolver.group(group, rows, scales[group.predictor][1]) for group in layout.groups)
+    group_bases = tuple(resolver.group(group, scales[group.predictor][1]) for group in layout.groups)
     shares = [prior.share_nonzero for prior in given.values() if isinstance(prior, Horseshoe)]
     # Piironen and Vehtari's rule, with their pseudo-sd of 2 for a binary outcome.
     noise = 2 if link.name in PROBABILITY_LINKS else 1
@@ -83,14 +88,14 @@ def _response_spread(rows: Observations) -> float:
 
 
 class _Resolver:
-    def __init__(self, given: Mapping[str, Prior], layout: Layout) -> None:
-        self.given, self.layout = given, layout
+    def __init__(self, given: Mapping[str, Prior], layout: Layout, link: Link, rows: Observations) -> None:
+        self.given, self.layout, self.link, self.rows = given, layout, link, rows
         self.by_label: dict[str, Any] = dict(given)
         self.remarks: dict[str, str] = {}
         self.slope_units: dict[str, float] = {}
 
     def default(self, label: str, prior: Prior, remark: str) -> None:
-        if label not in self.given:
+        if label not in self.by_label:
             self.by_label[label], self.remarks[label] = prior, remark
 
     def coefficients(self, predictor: int, moments: Moments, location: float, unit: float) -> Floats:
@@ -117,6 +122,14 @@ class _Resolver:
             spreads[columns] = _spreads(moments, columns, on)
             free = [position for position in on if is_free[position]]
             basis[np.ix_(free, columns)] = -moments.regress(columns, free)[0]
+        # On a probability's scale, a few far values would set the mean and sd, and the prior would then forbid
+        # any slope that matters among the rest.
+        if constant and (predictor or self.link.name in PROBABILITY_LINKS):
+            for position in by_simpler.get(tuple(constant), []):
+                column = self.rows.predictors[predictor].design[:, position]
+                if core := _narrow_core(column, self.rows.sizes, spreads[position]):
+                    basis[[own for own in constant if is_free[own]], position] = -core[0]
+                    self.default(labels[position], Cauchy(0, WIDTH / core[1]), _SKEWED)
         is_centred = np.count_nonzero(basis, axis=1) > 1
         for position, label in enumerate(labels):
             if isinstance(self.given.get(label), Horseshoe):
@@ -130,8 +143,9 @@ class _Resolver:
                 )
         return basis
 
-    def group(self, group: GroupLayout, rows: Observations, unit: float) -> Floats:
+    def group(self, group: GroupLayout, unit: float) -> Floats:
         """Set one group term's priors, and return its basis."""
+        rows = self.rows
         design = rows.predictors[group.predictor].groups[group.position].design
         basis, has_intercept = np.eye(group.width), group.term.columns[0] == "Intercept"
         means = rows.sizes @ design / rows.sizes.sum() * has_intercept
@@ -150,6 +164,16 @@ class _Resolver:
         for label in group.correlations[:1]:
             self.default(label, LKJ(1), _CENTRED if is_centred else _DEFAULT)
         return basis
+
+
+def _narrow_core(column: Floats, weights: Floats, sd: float) -> tuple[float, float] | None:
+    """The median and the quartiles' estimate of the sd, if the sd itself is many times that."""
+    # A quick test, which spares most columns a sort.
+    if np.average(np.abs(column - np.average(column, weights=weights)), weights=weights) > 0.6 * sd:
+        return None
+    lower, median, upper = np.quantile(column, [0.25, 0.5, 0.75], weights=weights, method="inverted_cdf")
+    spread = (upper - lower) / 1.349
+    return (median, spread) if 0 < spread < sd / _MOST_SD_PER_CORE else None
 
 
 def _spreads(moments: Moments, columns: list[int], simpler: Sequence[int]) -> Floats:

@@ -11,7 +11,7 @@ from pystanmodels.families import Link
 from pystanmodels.formula.columns import listed
 from pystanmodels.geometry.observations import Observations
 from pystanmodels.geometry.separation import separating_direction
-from pystanmodels.models.regression.layout import Layout
+from pystanmodels.models.regression.layout import GroupLayout, Layout
 from pystanmodels.models.regression.moments import NEGLIGIBLE, Moments
 from pystanmodels.priors import Flat, Prior
 
@@ -58,7 +58,7 @@ def check_rows(layout: Layout, link: Link, rows: Observations, categories: Seque
     notes = []
     if layout.thresholds and (empty := np.setdiff1d(np.arange(len(categories)), rows.y)).size:
         notes.append(
-            f"No row has the response {listed([categories[code] for code in empty])}, so the prior decides "
+            f"No row has the response {listed([categories[code] for code in empty.tolist()])}, so the prior decides "
             "much of the thresholds beside it. To leave it out, use cat.remove_unused_categories()."
         )
     for group in layout.groups:
@@ -67,6 +67,11 @@ def check_rows(layout: Layout, link: Link, rows: Observations, categories: Seque
             continue
         if "sigma" in layout.auxiliary and len(group.term.levels) >= rows.weights.sum():
             notes.append(f"Each {factor} has one row, so the data cannot tell {label} from sigma.")
+        elif "sigma" in layout.auxiliary and _is_constant_within(rows, group):
+            raise DataError(
+                f"The response is the same in all the rows of each {factor}, so sigma would be 0. Keep one row "
+                f"for each {factor}, and leave out its group term."
+            )
         terms = layout.predictors[group.predictor].terms
         if any(len(terms.get(name, ())) >= len(group.term.levels) - 1 for name in (factor, f"C({factor})")):
             notes.append(f"Each {factor} has a coefficient too, so the data say nothing about {label}.")
@@ -75,6 +80,14 @@ def check_rows(layout: Layout, link: Link, rows: Observations, categories: Seque
             f"The offset spans {span:,.0f} on the log scale. For an exposure t, write offset(log(t))."
         )
     return notes
+
+
+def _is_constant_within(rows: Observations, group: GroupLayout) -> bool:
+    """Whether the response is constant in each level, in more rows than a few ties could explain."""
+    codes = rows.predictors[0].groups[group.position].codes
+    examples = np.empty(len(group.term.levels))
+    examples[codes] = rows.y
+    return bool(rows.weights.sum() > 1.5 * len(examples) and (examples[codes] == rows.y).all())
 
 
 def _is_constant(moments: Moments, position: int) -> bool:

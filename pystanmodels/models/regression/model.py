@@ -148,6 +148,16 @@ class Regression(StanModel):
             )
         return tuple(notes)
 
+    def notes_on(self, posterior: Posterior) -> tuple[str, ...]:
+        strained = prior_table.strained_defaults(self.layout, self.priors, posterior.flat_unconstrained)
+        if not (strained := [label for label in strained if label not in self.separated]):
+            return self.notes
+        advice = "See prior_sensitivity(), and give a wider prior or transform the column."
+        return (
+            *self.notes,
+            f"The default prior pulls {listed(strained)} away from what the data say. {advice}",
+        )
+
     def __str__(self) -> str:
         roles = {"Trials": self.design.trials, "Weights": self.design.weights}
         columns = [f"{role}: {name}" for role, name in roles.items() if name]

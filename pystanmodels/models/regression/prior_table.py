@@ -7,7 +7,7 @@ import numpy as np
 from pystanmodels.arrays import Floats
 from pystanmodels.models.regression.layout import THRESHOLD, Layout
 from pystanmodels.models.regression.prior_set import PriorSet
-from pystanmodels.priors import Flat, Gamma, HalfCauchy, Horseshoe, RegressionPrior
+from pystanmodels.priors import Flat, Gamma, HalfCauchy, Horseshoe, Normal, RegressionPrior
 
 _LKJ_KERNEL = 5
 
@@ -116,3 +116,14 @@ def log_prior(layout: Layout, priors: PriorSet, unconstrained: Floats) -> Floats
             priors.by_label[THRESHOLD].log_density(centred_thresholds(layout, unconstrained)).sum(axis=-1)
         )
     return total
+
+
+def strained_defaults(layout: Layout, priors: PriorSet, theta: Floats) -> list[str]:
+    """The coefficients that lie far out in a default prior, and that it moves by over half their sd."""
+    strained = []
+    for position, label in enumerate(label for labels in layout.coefficients for label in labels):
+        if label in priors.remarks and isinstance(prior := priors.by_label[label], Normal):
+            distance = abs(theta[:, position].mean() - prior.location) / prior.scale
+            if distance > 2 and distance * theta[:, position].std() / prior.scale > 0.5:
+                strained.append(label)
+    return strained

@@ -200,9 +200,11 @@ class Whitener:
         parts = zip(rows.predictors, self.priors.bases, self._least_squares, strict=True)
         designs = [arrays.design @ (basis @ block) for arrays, basis, (block, _) in parts]
         units = np.array(self.priors.units)
-        if self.link.name == "identity" and "sigma" in layout.auxiliary:
+        if has_sigma := self.link.name == "identity" and "sigma" in layout.auxiliary:
             units[0] = self._residual_sd()
-        return Likelihood(density=density, designs=designs, weights=rows.weights, units=units)
+        return Likelihood(
+            density=density, designs=designs, weights=rows.weights, units=units, has_sigma=has_sigma
+        )
 
     def _residual_sd(self) -> float:
         moments, (block, fitted) = self.moments[0], self._least_squares[0]
