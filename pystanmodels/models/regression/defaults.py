@@ -122,8 +122,8 @@ class _Resolver:
             spreads[columns] = _spreads(moments, columns, on)
             free = [position for position in on if is_free[position]]
             basis[np.ix_(free, columns)] = -moments.regress(columns, free)[0]
-        # On a probability's scale, a few far values would set the mean and sd, and the prior would then forbid
-        # any slope that matters among the rest.
+        # On a probability's scale, a few far values would set the mean and sd, and the prior would then
+        # forbid any slope that matters among the rest.
         if constant and (predictor or self.link.name in PROBABILITY_LINKS):
             for position in by_simpler.get(tuple(constant), []):
                 column = self.rows.predictors[predictor].design[:, position]

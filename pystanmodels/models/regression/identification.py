@@ -57,8 +57,9 @@ def check_rows(layout: Layout, link: Link, rows: Observations, categories: Seque
     """Notes on what the rows leave to the prior, and on an offset that is probably a mistake."""
     notes = []
     if layout.thresholds and (empty := np.setdiff1d(np.arange(len(categories)), rows.y)).size:
+        unseen = [categories[code] for code in empty.tolist()]
         notes.append(
-            f"No row has the response {listed([categories[code] for code in empty.tolist()])}, so the prior decides "
+            f"No row has the response {listed(unseen)}, so the prior decides "
             "much of the thresholds beside it. To leave it out, use cat.remove_unused_categories()."
         )
     for group in layout.groups:
@@ -69,8 +70,8 @@ def check_rows(layout: Layout, link: Link, rows: Observations, categories: Seque
             notes.append(f"Each {factor} has one row, so the data cannot tell {label} from sigma.")
         elif "sigma" in layout.auxiliary and _is_constant_within(rows, group):
             raise DataError(
-                f"The response is the same in all the rows of each {factor}, so sigma would be 0. Keep one row "
-                f"for each {factor}, and leave out its group term."
+                f"The response is the same in all the rows of each {factor}, so sigma would be 0. Keep one "
+                f"row for each {factor}, and leave out its group term."
             )
         terms = layout.predictors[group.predictor].terms
         if any(len(terms.get(name, ())) >= len(group.term.levels) - 1 for name in (factor, f"C({factor})")):
