@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -88,8 +89,12 @@ def tall_categorical() -> None:
 
 def tall_logistic(rows: int) -> None:
     table = tall(rows)
-    with timed(f"logistic, {rows:,} x 20", "2,000 MB a process, linear in rows"):
-        psm.fit("y ~ .", table, "bernoulli", seed=1)
+    # So few draws fail the checks, but they show how time and memory grow.
+    with (
+        timed(f"logistic, {rows:,} x 20, 2 chains of 200 draws", "2,000 MB a process, linear in rows"),
+        warnings.catch_warnings(action="ignore", category=psm.ConvergenceWarning),
+    ):
+        psm.fit("y ~ .", table, "bernoulli", chains=2, draws=200, seed=1)
 
 
 def laplace() -> None:
