@@ -1,5 +1,7 @@
 """What every model does: fit, draw from its prior, and export."""
 
+import filecmp
+import tempfile
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -122,11 +124,18 @@ class StanModel(Model, ABC):
         program = Path(folder, self.source.name)
         data, text = program.with_suffix(".json"), engine.standalone_source(self.source)
         try:
-            if program.exists() and program.read_text(encoding="utf-8") != text:
-                raise StorageError(f"{program} exists and differs. Move it, or export to another folder.")
             program.parent.mkdir(parents=True, exist_ok=True)
-            engine.write_data(data, self.stan_data())
-            program.write_text(text, encoding="utf-8")
+            with tempfile.TemporaryDirectory(dir=program.parent) as staging:
+                staged = {file: Path(staging, file.name) for file in (program, data)}
+                staged[program].write_text(text, encoding="utf-8")
+                engine.write_data(staged[data], self.stan_data())
+                for file, new in staged.items():
+                    if file.exists() and not filecmp.cmp(file, new, shallow=False):
+                        raise StorageError(
+                            f"{file} exists and differs. Move it, or export to another folder."
+                        )
+                for file, new in staged.items():
+                    new.replace(file)
         except OSError as error:
             raise StorageError(f"Cannot export to {folder}: {error}. Choose a writable folder.") from error
         return program, data

@@ -167,3 +167,13 @@ def test_every_coding_of_a_binary_response_gives_the_same_model(coding, success)
 def test_what_the_rows_cannot_decide_is_noted(formula, changes, family, note):
     assert note in str(psm.Regression(formula, TABLE.assign(**changes), family))
     assert not psm.Regression("y ~ x + (1 | g)", TABLE, family).notes
+
+
+def test_an_export_keeps_another_models_data(tmp_path):
+    _, data = psm.Regression("y ~ x", TABLE).export(tmp_path)
+    written = data.read_bytes()
+    psm.Regression("y ~ x", TABLE).export(tmp_path)
+    with pytest.raises(psm.StorageError, match="json exists and differs"):
+        psm.Regression("y ~ f", TABLE).export(tmp_path)
+    assert data.read_bytes() == written
+    assert len(list(tmp_path.iterdir())) == 2
