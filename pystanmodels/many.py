@@ -14,6 +14,7 @@ from pystanmodels.errors import ModelError, warn
 from pystanmodels.formula import columns
 from pystanmodels.formula.factors import label_of
 from pystanmodels.formula.parsing import parse
+from pystanmodels.messages import listed
 from pystanmodels.models.base import StanModel
 from pystanmodels.models.regression import Regression
 from pystanmodels.results.fit import Fit
@@ -53,7 +54,7 @@ class Fits(Mapping[Any, Fit]):
         return len(self._fits)
 
     def __repr__(self) -> str:
-        passed = sum(fit._checks().ok for fit in self.values())
+        passed = sum(fit.checks.ok for fit in self.values())
         counts = f"{passed:,} passed their checks, {len(self) - passed:,} failed them"
         heading = (
             f"{len(self._names):,} models, seed {self.seed}: {counts}, {len(self.failures):,} gave no fit."
@@ -62,9 +63,7 @@ class Fits(Mapping[Any, Fit]):
 
     def summary(self, prob: float = 0.95, *, effects: bool = False) -> pd.DataFrame:
         """`Fit.summary` of every fit, by name and `parameter`, with `ok` for whether it passed its checks."""
-        tables = [
-            fit.summary(prob, effects=effects).assign(ok=fit._checks().ok) for fit in self._fits.values()
-        ]
+        tables = [fit.summary(prob, effects=effects).assign(ok=fit.checks.ok) for fit in self._fits.values()]
         return pd.concat(tables, keys=self._index(list(self)), names=[*self._by, "parameter"])
 
     def diagnose(self) -> pd.DataFrame:
@@ -151,7 +150,7 @@ def _fit_one(build: Callable[[Any], Any] | None, options: Mapping[str, Any], job
     given, seed = job
     fit = _checked(build(given) if build else given).fit(seed=seed, **options)
     # Rebuilt without its working arrays, as if it had come from a worker.
-    return Fit(copy.copy(fit.model), fit.posterior, fit._checks())
+    return Fit(copy.copy(fit.model), fit.posterior, fit.checks)
 
 
 def _checked(model: Any) -> StanModel:
@@ -208,7 +207,7 @@ def _report_baselines(fits: Fits) -> None:
                 baselines.setdefault(factor, {}).setdefault(baseline, []).append(name)
     for factor, groups in baselines.items():
         if len(groups) > 1:
-            found = "; ".join(f"{level!r} in {columns.listed(names)}" for level, names in groups.items())
+            found = "; ".join(f"{level!r} in {listed(names)}" for level, names in groups.items())
             warn(
                 f"The groups measure {factor} from different levels, so its coefficients and the intercept "
                 f"do not compare across them: {found}. Choose a reference level that every group has."

@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from pystanmodels.arguments import check_whole
 from pystanmodels.arrays import Floats
-from pystanmodels.errors import ModelError
 
 
 @dataclass(frozen=True)
@@ -107,8 +107,7 @@ class Posterior:
         if draws is None:
             return self
         total = len(self.flat)
-        if not isinstance(draws, int | np.integer) or not 1 <= draws <= total:
-            raise ModelError(f"draws must be a whole number from 1 to the fit's {total:,}, but is {draws!r}.")
+        check_whole("draws", draws, 1, total, of="the number that the fit has")
         chosen = np.sort(np.random.default_rng(seed).choice(total, draws, replace=False))
         cells = np.unravel_index(chosen[None], self.values.shape[:2])
         return replace(

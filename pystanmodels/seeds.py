@@ -5,13 +5,15 @@ import secrets
 
 import numpy as np
 
-from pystanmodels.engine import check_options
+from pystanmodels.arguments import LARGEST_SEED, check_whole
 
 
 def choose_seed(seed: int | None) -> int:
     """The user's seed, checked; or a new one, which the result records."""
-    check_options({"seed": seed})
-    return secrets.randbits(31) if seed is None else int(seed)
+    if seed is None:
+        return secrets.randbits(31)
+    check_whole("seed", seed, 0, LARGEST_SEED)
+    return int(seed)
 
 
 def named_generator(seed: int, name: str) -> np.random.Generator:

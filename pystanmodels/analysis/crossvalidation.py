@@ -103,7 +103,7 @@ def _predict_fold(model: Model, weights: Floats, refit: Refit, fold: Fold) -> tu
     kept[fold.rows] -= fold.counts
     fit = refit(model.with_weights(kept))
     cases = model.cases(fit.posterior, model.data.iloc[fold.rows], response=True)
-    return _log_predictive(cases), fit.diagnose().ok
+    return _log_predictive(cases), fit.checks.ok
 
 
 def _log_predictive(cases: Cases) -> Floats:

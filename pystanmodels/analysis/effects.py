@@ -15,6 +15,7 @@ from pystanmodels.arrays import Floats
 from pystanmodels.contracts import Cases, Model, RowDistribution
 from pystanmodels.errors import DataError, ModelError
 from pystanmodels.formula import columns
+from pystanmodels.messages import listed
 from pystanmodels.posterior import Posterior
 from pystanmodels.tables import as_frame
 
@@ -54,7 +55,7 @@ class Inputs:
         if unused := [name for name in names if name not in known]:
             raise DataError(
                 f"Predictions do not depend on {unused[0]!r}, which is the response or the weights. "
-                f"Choose among {columns.listed(known)}."
+                f"Choose among {listed(known)}."
             )
 
     def counts(self, name: str) -> pd.Series:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pystanmodels.arrays import Floats, Ints
 from pystanmodels.contracts import Response
-from pystanmodels.formula.columns import listed
+from pystanmodels.messages import listed
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from pystanmodels.analysis.grouping import one_for_each_row
+from pystanmodels.arguments import check_whole
 from pystanmodels.arrays import Floats, Ints
-from pystanmodels.errors import DataError, ModelError
-from pystanmodels.formula.columns import listed
+from pystanmodels.errors import DataError
+from pystanmodels.messages import listed
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def column_codes(data: pd.DataFrame, column: Any, argument: str) -> Ints:
 
 def split_rows(weights: Floats, folds: int, strata: Ints, rng: np.random.Generator) -> list[Fold]:
     """Deal single rows out in the order of their strata. A heavier row's observations each fall at random."""
-    _check_count(folds, weights.sum(), "observations")
+    check_whole("folds", folds, 2, int(weights.sum()), of="the number of observations")
     single, heavy = np.flatnonzero(weights == 1), np.flatnonzero(weights > 1)
     single = single[np.lexsort((rng.random(len(single)), strata[single]))]
     shares = rng.multinomial(weights[heavy].astype(np.int64), np.full(folds, 1 / folds))
@@ -51,17 +52,10 @@ def split_rows(weights: Floats, folds: int, strata: Ints, rng: np.random.Generat
 def split_groups(weights: Floats, folds: int, groups: Ints, rng: np.random.Generator) -> list[Fold]:
     """Each group joins the smallest fold so far, from the largest group down."""
     sizes = np.bincount(groups, weights)
-    _check_count(folds, int(np.count_nonzero(sizes)), "groups")
+    check_whole("folds", folds, 2, int(np.count_nonzero(sizes)), of="the number of groups")
     totals, homes = np.zeros(folds), np.empty(len(sizes), dtype=int)
     for group in np.lexsort((rng.random(len(sizes)), -sizes)):
         homes[group] = totals.argmin()
         totals[homes[group]] += sizes[group]
     members = [np.flatnonzero((homes[groups] == fold) & (weights > 0)) for fold in range(folds)]
     return [Fold(rows, weights[rows]) for rows in members]
-
-
-def _check_count(folds: int, most: float, units: str) -> None:
-    if not isinstance(folds, int | np.integer) or not 2 <= folds <= most:
-        raise ModelError(
-            f"folds must be a whole number from 2 to the number of {units}, {most:,.0f}, but is {folds!r}."
-        )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pystanmodels.arrays import Ints
 from pystanmodels.errors import DataError, ModelError
-from pystanmodels.formula.columns import listed
+from pystanmodels.messages import listed
 
 
 def require_used(data: pd.DataFrame, names: Sequence[str], advice: str = "") -> None:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from pystanmodels.analysis.blocks import block_generator, map_blocks
-from pystanmodels.analysis.summaries import COLUMNS, check_prob, describe
+from pystanmodels.analysis.summaries import COLUMNS, describe
+from pystanmodels.arguments import check_prob
 from pystanmodels.arrays import Floats
 from pystanmodels.contracts import Cases, Response, RowDistribution
 from pystanmodels.errors import DataError, ModelError

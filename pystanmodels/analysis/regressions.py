@@ -6,6 +6,7 @@ from typing import Protocol, runtime_checkable
 from pystanmodels.contracts import Model
 from pystanmodels.families import Family, Link
 from pystanmodels.formula import GroupTerm, Rows
+from pystanmodels.geometry.observations import Observations
 from pystanmodels.posterior import Variable
 
 
@@ -37,4 +38,5 @@ class RegressionModel(Model, Protocol):
     link: Link
     layout: Labels
     rows: Rows
+    observations: Observations
     separated: tuple[str, ...]

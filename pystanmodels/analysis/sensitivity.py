@@ -104,14 +104,14 @@ class PriorSweep:
         """A row for each `prior` and `parameter`: the fit's summary, and whether it is `ok` by its checks."""
         tables = []
         for name, fit in self.fits.items():
-            table = fit.summary(prob).reset_index(names="parameter").assign(ok=fit.diagnose().ok)
+            table = fit.summary(prob).reset_index(names="parameter").assign(ok=fit.checks.ok)
             table.insert(0, "prior", [name] * len(table))
             tables.append(table)
         return pd.concat(tables, ignore_index=True)
 
     def __repr__(self) -> str:
         means = pd.DataFrame({str(name): fit.summary()["mean"] for name, fit in self.fits.items()})
-        doubts = [f"{name}: FAILED its checks." for name, fit in self.fits.items() if not fit.diagnose().ok]
+        doubts = [f"{name}: FAILED its checks." for name, fit in self.fits.items() if not fit.checks.ok]
         failures = [f"{name}: no fit. {failure}" for name, failure in self.failures.items()]
         table = means.to_string(float_format="{:.4g}".format)
         return "\n".join(["Posterior means under each set of priors", table, *doubts, *failures])

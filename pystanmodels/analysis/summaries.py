@@ -1,22 +1,15 @@
 """Means, standard deviations and central intervals of draws."""
 
-from numbers import Real
-
 import numpy as np
 import pandas as pd
 
 from pystanmodels.analysis.convergence import Convergence, ess_mean
+from pystanmodels.arguments import check_prob
 from pystanmodels.arrays import Floats
-from pystanmodels.errors import ModelError
 from pystanmodels.posterior import Posterior
 from pystanmodels.settings import one_blas_thread
 
 COLUMNS = ["mean", "sd", "lower", "upper"]
-
-
-def check_prob(prob: float) -> None:
-    if not (isinstance(prob, Real) and 0 < prob < 1):
-        raise ModelError(f"prob must be between 0 and 1, such as 0.95, but is {prob!r}.")
 
 
 @one_blas_thread()

@@ -1,58 +1,53 @@
 """The sampler's options, under cmdstanpy's names."""
 
-import difflib
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from numbers import Integral, Real
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from pystanmodels.arguments import LARGEST_SEED, check_whole, is_number
 from pystanmodels.errors import ModelError
+from pystanmodels.messages import guess
 
-_LARGEST_INT = 2**31 - 1
 _METRICS = ("unit_e", "diag_e", "dense_e")
+_REQUIRED = ("chains", "iter_sampling", "seed")
+
+type _Check = Callable[[str, Any], None]
 
 
-@dataclass(frozen=True)
-class _Rule:
-    wanted: str
-    accepts: Callable[[Any], bool]
+def _rule(wanted: str, accepts: Callable[[Any], bool]) -> _Check:
+    def check(name: str, value: Any) -> None:
+        if not accepts(value):
+            raise ModelError(f"{name} must be {wanted}, but is {value!r}.")
+
+    return check
 
 
-def _whole(lowest: int, highest: int = _LARGEST_INT) -> _Rule:
-    return _Rule(
-        f"a whole number from {lowest} " + ("up" if highest == _LARGEST_INT else f"to {highest}"),
-        lambda value: _is_number(value) and isinstance(value, Integral) and lowest <= int(value) <= highest,
-    )
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
-
-
-_FLAG = _Rule("True or False", lambda value: isinstance(value, bool | np.bool_))
-_POSITIVE = _Rule("a positive number", lambda value: _is_number(value) and 0 < value < math.inf)
-_RULES = {
-    "chains": _whole(1),
-    "iter_sampling": _whole(1),
-    "seed": _whole(0, 2**32 - 1),
-    "iter_warmup": _whole(0),
-    "parallel_chains": _whole(1),
-    "threads_per_chain": _whole(1),
-    "thin": _whole(1),
-    "max_treedepth": _whole(1, 30),
-    "metric": _Rule(
+_FLAG = _rule("True or False", lambda value: isinstance(value, bool | np.bool_))
+_POSITIVE = _rule("a positive number", lambda value: is_number(value) and 0 < value < math.inf)
+_COUNT = partial(check_whole, lowest=0)
+_CHECKS: dict[str, _Check] = {
+    "chains": check_whole,
+    "iter_sampling": check_whole,
+    "seed": partial(check_whole, lowest=0, highest=LARGEST_SEED),
+    "iter_warmup": _COUNT,
+    "parallel_chains": check_whole,
+    "threads_per_chain": check_whole,
+    "thin": check_whole,
+    "max_treedepth": partial(check_whole, highest=30),
+    "metric": _rule(
         f"one of {', '.join(_METRICS)}", lambda value: isinstance(value, str) and value in _METRICS
     ),
     "step_size": _POSITIVE,
     "adapt_engaged": _FLAG,
-    "adapt_delta": _Rule("a number between 0 and 1", lambda value: _is_number(value) and 0 < value < 1),
-    "adapt_init_phase": _whole(0),
-    "adapt_metric_window": _whole(0),
-    "adapt_step_size": _whole(0),
-    "sig_figs": _whole(1, 18),
+    "adapt_delta": _rule("a number between 0 and 1", lambda value: is_number(value) and 0 < value < 1),
+    "adapt_init_phase": _COUNT,
+    "adapt_metric_window": _COUNT,
+    "adapt_step_size": _COUNT,
+    "sig_figs": partial(check_whole, highest=18),
     "fixed_param": _FLAG,
     "show_progress": _FLAG,
     "timeout": _POSITIVE,
@@ -62,13 +57,13 @@ _RULES = {
 def check_options(options: Mapping[str, Any]) -> None:
     """Raise a ModelError for a sampler option that is unknown or invalid. None means the default."""
     for name, value in options.items():
-        if name not in _RULES:
-            guess = "".join(
-                f" Did you mean {close!r}?" for close in difflib.get_close_matches(name, _RULES, 1)
+        if name not in _CHECKS:
+            raise ModelError(
+                f"Unknown sampler option {name!r}.{guess(name, _CHECKS)} "
+                f"The options are {', '.join(_CHECKS)}."
             )
-            raise ModelError(f"Unknown sampler option {name!r}.{guess} The options are {', '.join(_RULES)}.")
-        if value is not None and not _RULES[name].accepts(value):
-            raise ModelError(f"{name} must be {_RULES[name].wanted}, but is {value!r}.")
+        if value is not None:
+            _CHECKS[name](name, value)
     adapts = options.get("adapt_engaged") in (None, True) and not options.get("fixed_param")
     if adapts and options.get("iter_warmup") == 0:
         raise ModelError("iter_warmup=0 leaves no time to adapt. Raise it, or pass adapt_engaged=False.")
@@ -116,8 +111,7 @@ class Options:
 def read_options(options: Mapping[str, Any]) -> Options:
     """Check options and fill in the defaults."""
     check_options(options)
-    for name in ("chains", "iter_sampling", "seed"):
-        if options[name] is None:
-            raise ModelError(f"{name} must be {_RULES[name].wanted}, but is None.")
+    for name in _REQUIRED:
+        _CHECKS[name](name, options[name])
     given = {name: np.asarray(value).item() for name, value in options.items() if value is not None}
     return Options(**given)

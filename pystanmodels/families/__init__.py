@@ -1,6 +1,5 @@
 """The families of response distributions, one record each."""
 
-import difflib
 import re
 
 from pystanmodels.errors import ModelError
@@ -8,6 +7,7 @@ from pystanmodels.families import binomial, continuous, counts, ordinal, zeros
 from pystanmodels.families.distribution import Distribution
 from pystanmodels.families.links import LINKS, Link
 from pystanmodels.families.record import Family, Parameters
+from pystanmodels.messages import guess
 
 __all__ = ["FAMILIES", "LINKS", "Distribution", "Family", "Link", "Parameters", "find_family", "find_link"]
 
@@ -21,11 +21,10 @@ FAMILIES = {
 
 def find_family(name: str) -> Family:
     if not isinstance(name, str) or name not in FAMILIES:
-        close = difflib.get_close_matches(
-            re.sub(r"neg(?!ative)_?", "negative_", str(name).lower()), FAMILIES, 1
+        spelled_out = re.sub(r"neg(?!ative)_?", "negative_", str(name).lower())
+        raise ModelError(
+            f"Unknown family {name!r}.{guess(spelled_out, FAMILIES)} The families are {', '.join(FAMILIES)}."
         )
-        guess = f" Did you mean {close[0]!r}?" if close else ""
-        raise ModelError(f"Unknown family {name!r}.{guess} The families are {', '.join(FAMILIES)}.")
     return FAMILIES[name]
 
 

@@ -19,6 +19,11 @@ class Link:
     log_inverse: Transform  # log(mean), without underflow
     log_complement: Transform  # log(1 - mean), for probabilities
 
+    @property
+    def stan_code(self) -> int:
+        """Its number in links.stanfunctions."""
+        return list(LINKS).index(self.name) + 1
+
 
 def softplus(x: Floats) -> Floats:
     """log(1 + exp(x)). These ufuncs are vectorised, which `np.logaddexp` is not."""

@@ -12,6 +12,7 @@ from pystanmodels.arrays import Bools, Floats
 from pystanmodels.errors import DataError
 from pystanmodels.formula.factors import label_of
 from pystanmodels.formula.tokens import quote
+from pystanmodels.messages import listed
 from pystanmodels.tables.frames import native
 
 type Columns = dict[str, pd.Series]
@@ -50,11 +51,6 @@ def _suggestion(name: str, frame: pd.DataFrame) -> str:
     if near := difflib.get_close_matches(name.lower(), by_lower_case):
         return f"Did you mean {' or '.join(quote(by_lower_case[match]) for match in near)}?"
     return f"Its columns are {listed(list(frame.columns))}."
-
-
-def listed(labels: Sequence[str]) -> str:
-    """The first few labels, for a message."""
-    return ", ".join(map(repr, labels[:12])) + (f" and {len(labels) - 12:,} more" if len(labels) > 12 else "")
 
 
 def select(frame: pd.DataFrame, names: Sequence[str]) -> tuple[Columns, dict[str, Bools]]:

@@ -19,6 +19,7 @@ from pystanmodels.formula.limits import check_cells
 from pystanmodels.formula.parsing import Parsed, parse
 from pystanmodels.formula.plans import Plan, make_plan
 from pystanmodels.formula.records import GroupArrays, Predictor, PredictorArrays, Rows
+from pystanmodels.messages import listed
 from pystanmodels.tables import as_frame
 
 WEIGHTS_ROLE = "Weights are frequencies, so they"
@@ -92,7 +93,7 @@ class Design:
         table, gaps = columns.select(frame, names)
         complete = columns.complete_rows(gaps, len(frame))
         if response and not complete.any():
-            raise DataError(f"Every row has a missing value in {columns.listed(list(gaps))}.")
+            raise DataError(f"Every row has a missing value in {listed(list(gaps))}.")
         evaluator = Evaluator(
             table=columns.keep(table, complete),
             index=frame.index[complete] if gaps else frame.index,
@@ -132,7 +133,7 @@ class Design:
             columns.refuse_rows(
                 codes >= len(known),
                 pd.Series(np.array([*known, *unseen], dtype=object)[codes], evaluator.index, name=part.label),
-                f"The model was fitted without that level: it knows {columns.listed(known)}.",
+                f"The model was fitted without that level: it knows {listed(known)}.",
             )
         return codes.astype(np.min_scalar_type(len(known)))
 

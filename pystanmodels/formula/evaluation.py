@@ -16,6 +16,7 @@ from pystanmodels.formula.expressions import Expression, function_of
 from pystanmodels.formula.factors import Factor, as_factor, crossed, label_of
 from pystanmodels.formula.functions import FACTORS, LEARNED, NUMERIC, PLAIN
 from pystanmodels.formula.tokens import unquote
+from pystanmodels.messages import listed
 
 _OPERATORS: dict[type, np.ufunc] = {
     **{ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power},
@@ -164,7 +165,7 @@ class Evaluator:
             if isinstance(node, ast.Name) and not factor.declared and not isinstance(other, str | list):
                 accidents.refuse_mistyped(factor, self.table[unquote(node.id)])
             if absent := [label for label in wanted if label not in factor.levels]:
-                raise ValueError(f"{absent[0]!r} is not among the levels {columns.listed(factor.levels)}")
+                raise ValueError(f"{absent[0]!r} is not among the levels {listed(factor.levels)}")
         return np.array([level in wanted for level in factor.levels], dtype=bool)[factor.codes]
 
     def _call(self, node: ast.Call) -> Any:

@@ -17,6 +17,7 @@ from pystanmodels.formula.limits import MAX_IDENTIFIER_LEVELS
 from pystanmodels.formula.parsing import Parsed, parse
 from pystanmodels.formula.plans import group_key
 from pystanmodels.formula.records import Rows
+from pystanmodels.messages import listed
 from pystanmodels.tables import as_frame
 
 
@@ -107,7 +108,7 @@ def _rows_to_keep(table: columns.Columns, gaps: dict[str, Bools], missing: str, 
             columns.refuse_rows(gap, table[name], advice)
     complete = columns.complete_rows(gaps, rows)
     if not complete.any():
-        raise DataError(f"No rows are left: every row has a missing value in {columns.listed(list(gaps))}.")
+        raise DataError(f"No rows are left: every row has a missing value in {listed(list(gaps))}.")
     return complete
 
 
@@ -141,8 +142,7 @@ def _coding(part: Expression, evaluator: Evaluator) -> Coding:
         accidents.refuse_identifier(factor, part.variables[0])
     if (reference := factor.contrast.reference) not in (None, *factor.levels):
         raise DataError(
-            f"The reference {reference!r} of {part.label} is not among its levels, "
-            f"{columns.listed(factor.levels)}."
+            f"The reference {reference!r} of {part.label} is not among its levels, {listed(factor.levels)}."
         )
     return Coding(levels=_levels(factor, part.label), contrast=factor.contrast)
 

@@ -16,6 +16,7 @@ import pandas as pd
 
 from pystanmodels import engine
 from pystanmodels.analysis.diagnostics import diagnose
+from pystanmodels.arguments import check_whole
 from pystanmodels.arrays import Floats
 from pystanmodels.contracts import Model
 from pystanmodels.errors import ConvergenceWarning, ModelError, StorageError, warn
@@ -92,7 +93,8 @@ class StanModel(Model, ABC):
             cmdstanpy's sampler options, such as `adapt_delta`, `iter_warmup`, `thin`, `inits` and
             `threads_per_chain`. They hold in every run.
         """
-        _check_sizes(chains, draws)
+        check_whole("chains", chains)
+        check_whole("draws", draws)
         seed = choose_seed(seed)
         if method not in ("nuts", "laplace"):
             raise ModelError(f'method must be "nuts" or "laplace", not {method!r}.')
@@ -105,13 +107,14 @@ class StanModel(Model, ABC):
         _check_limit(chains * draws, self._plan().dimensions or 1)
         run = self._sample if method == "nuts" else self._approximate
         fit = run(chains, draws, seed, options)
-        if not (checks := fit._checks()).ok:
+        if not (checks := fit.checks).ok:
             warn(f"{self.title}\n{checks}", ConvergenceWarning)
         return fit
 
     def sample_prior(self, chains: int = 4, draws: int = 1000, seed: int | None = None) -> Fit:
         """Independent draws from the prior, as a `Fit`: its predictions and checks are those of the prior."""
-        _check_sizes(chains, draws)
+        check_whole("chains", chains)
+        check_whole("draws", draws)
         seed = choose_seed(seed)
         posterior = self._draw_prior((chains, draws), np.random.default_rng(seed))
         return Fit(self, replace(posterior, method="prior", seed=seed))
@@ -204,9 +207,3 @@ def _check_limit(draws: int, parameters: int) -> None:
             f"{draws:,} draws of {parameters:,} parameters are above the limit of {MAX_VALUES:,} values. "
             "Ask for fewer draws, or use fewer groups."
         )
-
-
-def _check_sizes(chains: int, draws: int) -> None:
-    for name, value in {"chains": chains, "draws": draws}.items():
-        if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
-            raise ModelError(f"{name} must be a whole number from 1 up, but is {value!r}.")

@@ -22,6 +22,7 @@ from pystanmodels.formula import columns
 from pystanmodels.formula.factors import label_of
 from pystanmodels.geometry.calculus import climb
 from pystanmodels.geometry.observations import distinct_rows
+from pystanmodels.messages import listed
 from pystanmodels.models.base import StanModel
 from pystanmodels.models.escalation import Plan
 from pystanmodels.posterior import Posterior, Variable
@@ -177,7 +178,7 @@ class CoinHierarchy(StanModel):
             weights=self._weights if new is None else np.ones(len(table)),
             observed=table["heads"].to_numpy(float) if "heads" in table else None,
             trials=flips,
-            notes=(f"The fit has not seen coin {columns.listed(unseen)}. Each is drawn from the mint.",)
+            notes=(f"The fit has not seen coin {listed(unseen)}. Each is drawn from the mint.",)
             * bool(unseen),
         )
 

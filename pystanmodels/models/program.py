@@ -17,7 +17,7 @@ from pystanmodels.arrays import Floats
 from pystanmodels.contracts import Cases, ColumnRoles, Response
 from pystanmodels.engine import programs
 from pystanmodels.errors import ModelError
-from pystanmodels.formula.columns import listed
+from pystanmodels.messages import listed
 from pystanmodels.models.base import StanModel
 from pystanmodels.models.escalation import Plan
 from pystanmodels.models.program_data import as_plain, declared_values

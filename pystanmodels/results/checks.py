@@ -12,7 +12,7 @@ import pandas as pd
 from pystanmodels.analysis.checks import Statistic, replicate, tail_shares
 from pystanmodels.analysis.grouping import group_codes
 from pystanmodels.analysis.replicates import Replicator
-from pystanmodels.analysis.summaries import check_prob
+from pystanmodels.arguments import check_prob
 from pystanmodels.arrays import Floats
 from pystanmodels.contracts import Model
 from pystanmodels.posterior import Posterior

@@ -11,7 +11,8 @@ import pandas as pd
 
 from pystanmodels.analysis.effects import Inputs, average_difference, curve, hold_others
 from pystanmodels.analysis.regressions import RegressionModel
-from pystanmodels.analysis.summaries import COLUMNS, check_prob, describe
+from pystanmodels.analysis.summaries import COLUMNS, describe
+from pystanmodels.arguments import check_prob
 from pystanmodels.contracts import Model, Response
 from pystanmodels.errors import ModelError
 from pystanmodels.posterior import Posterior

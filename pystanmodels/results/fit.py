@@ -63,7 +63,7 @@ class Fit:
         `lower` and `upper` bound the central interval that holds `prob`. With `effects`, single
         groups' effects have rows too. The table's `attrs["notes"]` repeats the model's notes.
         """
-        table = summarise(self.posterior, self._checks().by_parameter, prob=prob, effects=effects)
+        table = summarise(self.posterior, self.checks.by_parameter, prob=prob, effects=effects)
         table.attrs["notes"] = self.model.notes_on(self.posterior)
         return table
 
@@ -80,10 +80,16 @@ class Fit:
 
         return as_datatree(self.model, self.posterior)
 
+    @property
+    def checks(self) -> Diagnosis:
+        """The sampler's checks alone: `diagnose()` without its notes, which can take longer to find."""
+        self._diagnosis = self._diagnosis or diagnose(self.posterior)
+        return self._diagnosis
+
     def diagnose(self) -> Diagnosis:
         """Whether the draws can be trusted (`.ok`), and each problem with what to do about it."""
         return replace(
-            self._checks(), notes=(*self.model.notes_on(self.posterior), *display.reruns(self.posterior))
+            self.checks, notes=(*self.model.notes_on(self.posterior), *display.reruns(self.posterior))
         )
 
     def predict(
@@ -264,17 +270,13 @@ class Fit:
         """Write one netCDF file, which `load` restores and ArviZ opens by itself."""
         from pystanmodels.results.storage import save
 
-        return save(self.model, self.posterior, path, self._checks())
+        return save(self.model, self.posterior, path, self.checks)
 
     def report(self, path: str | PathLike[str]) -> Path:
         """Write one self-contained HTML page."""
         from pystanmodels.results.report import write_report
 
         return write_report(self, path)
-
-    def _checks(self) -> Diagnosis:
-        self._diagnosis = self._diagnosis or diagnose(self.posterior)
-        return self._diagnosis
 
     def _seed(self, seed: int | None) -> int:
         return choose_seed(self.posterior.seed if seed is None else seed)

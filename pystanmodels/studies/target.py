@@ -21,7 +21,7 @@ class Target:
                 "The studies' samplers take a model whose only parameters are coefficients, with priors "
                 "that you give, such as priors={'*': Normal(0, 10)}. For other models use model.fit()."
             )
-        self._family, self._link, self._rows = model.family, model.link, model._observations
+        self._family, self._link, self._rows = model.family, model.link, model.observations
         self._parts = list(zip(self._rows.predictors, model.layout.coefficient_positions, strict=True))
         sharing = defaultdict(list)
         for position, label in enumerate(self.labels):

@@ -182,9 +182,9 @@ def test_a_series_is_matched_by_its_index(table):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"folds": 1}, "from 2 to the number of observations, 24"),
+        ({"folds": 1}, r"from 2 to 24 \(the number of observations"),
         ({"folds": 2.5}, "whole number"),
-        ({"folds": 5, "group": np.arange(24) % 4}, "number of groups, 4"),
+        ({"folds": 5, "group": np.arange(24) % 4}, r"4 \(the number of groups"),
         ({"group": "g"}, "pass its values"),
         ({"group": [1, 2]}, "each of the 24 rows"),
         ({"group": pd.Series(range(24))}, "index of group"),

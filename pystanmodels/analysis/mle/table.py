@@ -14,8 +14,8 @@ from pystanmodels.analysis.mle.mixed import mixed
 from pystanmodels.analysis.regressions import RegressionModel
 from pystanmodels.contracts import Model
 from pystanmodels.errors import ModelError
-from pystanmodels.formula.columns import listed
 from pystanmodels.geometry.observations import Observations, merge_equal_rows
+from pystanmodels.messages import listed
 from pystanmodels.posterior import Posterior
 
 CONFLICT = "prior conflict"

@@ -7,7 +7,7 @@ import numpy as np
 from pystanmodels.arrays import Floats, Ints
 from pystanmodels.families import Distribution, Link, Parameters
 from pystanmodels.formula import GroupArrays, Rows
-from pystanmodels.formula.columns import listed
+from pystanmodels.messages import listed
 from pystanmodels.models.regression.layout import GroupLayout, Layout
 from pystanmodels.models.regression.prior_set import PriorSet
 from pystanmodels.models.regression.reporting import group_roots

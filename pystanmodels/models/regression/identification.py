@@ -8,9 +8,9 @@ import numpy as np
 from pystanmodels.arrays import Floats
 from pystanmodels.errors import DataError, ModelError
 from pystanmodels.families import Link
-from pystanmodels.formula.columns import listed
 from pystanmodels.geometry.observations import Observations
 from pystanmodels.geometry.separation import separating_direction
+from pystanmodels.messages import listed
 from pystanmodels.models.regression.layout import GroupLayout, Layout
 from pystanmodels.models.regression.moments import NEGLIGIBLE, Moments
 from pystanmodels.priors import Flat, Prior

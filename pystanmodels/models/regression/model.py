@@ -15,8 +15,8 @@ from pystanmodels.errors import DataError, FormulaError, ModelError
 from pystanmodels.families import Family, Link, find_family, find_link
 from pystanmodels.families.supports import code_response
 from pystanmodels.formula import Design, Rows, learn_design
-from pystanmodels.formula.columns import listed
 from pystanmodels.geometry.observations import Observations, merge_equal_rows
+from pystanmodels.messages import listed
 from pystanmodels.models.base import StanModel
 from pystanmodels.models.escalation import Plan
 from pystanmodels.models.regression import identification, prior_table, reporting
@@ -254,9 +254,9 @@ class Regression(StanModel):
             *identification.check_columns(
                 given, self.layout, self.link, self._moments, is_weighted=not self._frequencies.all()
             ),
-            *identification.check_rows(self.layout, self.link, self._observations, self._categories),
+            *identification.check_rows(self.layout, self.link, self.observations, self._categories),
         ]
-        self.priors = resolve_priors(given, self.layout, self.link, self._observations, self._moments)
+        self.priors = resolve_priors(given, self.layout, self.link, self.observations, self._moments)
         self._refuse_improper()
 
     def _refuse_improper(self) -> None:
@@ -271,7 +271,7 @@ class Regression(StanModel):
     def _separated_among(self, labels: set[str]) -> tuple[str, ...]:
         if not (self.family.can_separate or self.response.kind == "count"):
             return ()
-        return tuple(identification.separated(self.layout, self._observations, self._moments, labels))
+        return tuple(identification.separated(self.layout, self.observations, self._moments, labels))
 
     def _coded(self, rows: Rows) -> Floats:
         """The response as numbers, with a valid placeholder in incomplete rows."""
@@ -286,7 +286,7 @@ class Regression(StanModel):
         return _weights_of(self.rows) if self._weights is None else self._weights
 
     @cached_property
-    def _observations(self) -> Observations:
+    def observations(self) -> Observations:
         """The rows that count, with equal ones merged; or, if least squares will reduce them, as they are."""
         rows, to_gaussian = self.rows, self.family.to_gaussian
         y = to_gaussian(self._coded(rows)) if to_gaussian else self._coded(rows)
@@ -303,13 +303,13 @@ class Regression(StanModel):
 
     @cached_property
     def _moments(self) -> list[Moments]:
-        rows = self._observations
+        rows = self.observations
         return [Moments.of(arrays, rows.y, rows.sizes) for arrays in rows.predictors]
 
     @cached_property
     @one_blas_thread()
     def _prepared(self) -> tuple[dict[str, Any], Plan]:
-        return prepare(self.layout, self.link, self.priors, self._observations, self._moments)
+        return prepare(self.layout, self.link, self.priors, self.observations, self._moments)
 
 
 def _weights_of(rows: Rows) -> Floats:

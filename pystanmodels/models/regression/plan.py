@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pystanmodels.families import LINKS
+from pystanmodels.families.links import LOGIT
 from pystanmodels.models.escalation import Plan
 from pystanmodels.models.regression.reporting import KEPT_VARIABLES
 
@@ -48,6 +48,6 @@ def _threaded_data(data: dict[str, Any]) -> dict[str, Any] | None:
     """Threads can share a large logistic regression whose rows are single trials."""
     if "grain" not in data or data["N"] * data["K"] < _THREADED_CELLS:
         return None
-    is_plain = data["link"] == list(LINKS).index("logit") + 1 and not (data["Q"] or data["offset_rows"])
+    is_plain = data["link"] == LOGIT.stan_code and not (data["Q"] or data["offset_rows"])
     is_single = data["successes"].sum() + data["failures"].sum() == data["N"]
     return {"grain": max(1, _GRAIN_CELLS // data["K"])} if is_plain and is_single else None

@@ -1,11 +1,10 @@
 """Match the keys of a user's priors to a regression's parameters."""
 
-import difflib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pystanmodels.errors import ModelError
-from pystanmodels.formula.columns import listed
+from pystanmodels.messages import guess, listed
 from pystanmodels.models.regression.layout import PREFIXES, THRESHOLD, Layout
 from pystanmodels.priors import LKJ, CoefficientPrior, Flat, Horseshoe, Prior, ScalePrior
 
@@ -75,12 +74,10 @@ def _spell_keys(given: Mapping[str, Any], valid: list[str]) -> dict[str, Any]:
     for key, prior in given.items():
         matches = [key] if key in known else [name for name in known if _loose(name) == _loose(str(key))]
         if len(matches) != 1:
-            guess = "".join(
-                f" Did you mean {name!r}?" for name in difflib.get_close_matches(str(key), known, 1)
-            )
             shown = sorted(known, key=lambda name: "*" not in name)
             raise ModelError(
-                f"The prior key {key!r} matches no parameter.{guess} The keys are {listed(shown)}."
+                f"The prior key {key!r} matches no parameter.{guess(str(key), known)} "
+                f"The keys are {listed(shown)}."
             )
         if matches[0] in spelled:
             raise ModelError(f"Two prior keys stand for {matches[0]!r}. Keep one.")

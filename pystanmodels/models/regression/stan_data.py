@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pystanmodels.arrays import Floats
-from pystanmodels.families import LINKS, Link
+from pystanmodels.families import Link
 from pystanmodels.geometry.groups import Blocks, Groups
 from pystanmodels.geometry.least_squares import reduce_gaussian
 from pystanmodels.geometry.observations import Observations
@@ -34,7 +34,7 @@ def prepare(
     whitening = whitener.run()
     data = {
         "N": len(rows.y),
-        "link": list(LINKS).index(link.name) + 1,
+        "link": link.stan_code,
         **family.stan_data(rows.y, rows.trials, rows.weights),
         "D": layout.size,
         "priors": np.array([entry.stan_row() for entry in theta_priors(layout, priors)]),

@@ -13,7 +13,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from pystanmodels.analysis.summaries import check_prob
+from pystanmodels.arguments import check_prob
 from pystanmodels.arrays import Floats
 
 # Okabe and Ito's colours, which stay distinct for colour-blind readers.

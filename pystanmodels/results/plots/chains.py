@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from pystanmodels.arguments import check_whole
 from pystanmodels.arrays import Bools, Floats
 from pystanmodels.errors import ModelError
 from pystanmodels.results.plots import bridge
@@ -53,8 +54,7 @@ def rank(draws: Draws, remark: str) -> Figure:
 
 def autocorrelation(draws: Draws, remark: str, lags: int) -> Figure:
     length = next(iter(draws.values())).shape[1]
-    if not isinstance(lags, int | np.integer) or lags < 1:
-        raise ModelError(f"lags must be a whole number from 1 up, but is {lags!r}.")
+    check_whole("lags", lags)
     # ArviZ takes the width of its band from the number of lags, so we draw the band.
     visuals = {"lines": {"width": 1}, "credible_interval": False, "ref_line": False}
     title = f"Autocorrelation by chain{remark}; independent draws stay in the band 95% of the time"

@@ -10,7 +10,7 @@ from pystanmodels.analysis.regressions import RegressionModel
 from pystanmodels.arrays import Floats
 from pystanmodels.contracts import Model
 from pystanmodels.errors import ModelError
-from pystanmodels.formula.columns import listed
+from pystanmodels.messages import listed
 from pystanmodels.posterior import Posterior, Variable
 
 type Names = str | Sequence[str] | None
