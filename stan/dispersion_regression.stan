@@ -25,29 +25,30 @@ functions {
   }
 
   /**
-   * lgamma(x) less a constant, to 1e-11, in arithmetic that stays vectorised.
+   * lgamma(x) + x less a constant, to 3e-11, in arithmetic that stays vectorised.
    *
-   * It is Stirling's series at x + 6, less the log of x (x + 1) ... (x + 5). The last term is adjusted
-   * to stand for those that follow it.
+   * It is Stirling's series for lgamma(t + 1/2) at t = x + 5.5, less the log of x (x + 1) ... (x + 5).
+   * The last term is adjusted to stand for those that follow it.
    */
-  vector log_gamma(vector x) {
+  vector stirling(vector x) {
     vector[rows(x)] pair = x .* (x + 5);
-    vector[rows(x)] s = x + 6;
-    vector[rows(x)] r = inv(s);
+    vector[rows(x)] t = x + 5.5;
+    vector[rows(x)] r = inv(t);
     vector[rows(x)] r2 = square(r);
-    return (s - 0.5) .* log(s) - s - log(pair .* (pair + 4) .* (pair + 6))
-           + r .* (1.0 / 12 + r2 .* (-1.0 / 360 + r2 .* (1.0 / 1260 - r2 * (1.0 / 1740))));
+    return t .* log(t) - log(pair .* (pair .* (pair + 10) + 24))
+           + r .* (-1.0 / 24 + r2 .* (7.0 / 2880 + r2 .* (-31.0 / 40320 + r2 * (1.0 / 1770))));
   }
 
   real beta_log_likelihood(data vector log_y, data vector log_rest, data vector weights, vector a,
                            vector b, real phi) {
-    return sum(weights) * lgamma(phi)
-           + dot_product(weights, log_y .* a + log_rest .* b - log_gamma(a) - log_gamma(b));
+    return sum(weights) * (lgamma(phi) + phi)
+           + dot_product(weights, log_y .* a + log_rest .* b - stirling(a) - stirling(b));
   }
 
-  /** The log of x (x + 1) ... (x + count - 1). */
+  /** The log of x (x + 1) ... (x + count - 1), plus the count. */
   vector log_rising(vector x, data vector count) {
-    return log_gamma(x + count) - log_gamma(x);
+    vector[rows(x)] end = x + count;
+    return stirling(end) - stirling(x);
   }
 }
 data {
@@ -116,8 +117,12 @@ model {
     target += gamma_log_likelihood(log_y, weights, log_mean(eta, link), dispersion[1]);
   } else {
     real phi = dispersion[1];
-    vector[N] a = phi * exp(log_success(eta, link));
-    vector[N] b = phi * exp(log_failure(eta, link));
+    if (link != logit_link()) {
+      eta = log_success(eta, link) - log_failure(eta, link);
+    }
+    vector[N] odds = exp(eta);
+    vector[N] b = phi * inv(odds + 1);
+    vector[N] a = b .* odds;
     if (is_beta) {
       target += beta_log_likelihood(log_y, log_rest, weights, a, b, phi);
     } else {

@@ -69,7 +69,7 @@ model {
   if (grain > 0) {
     target += reduce_sum_static(partial_log_likelihood, outcomes, grain, X, beta);
   } else {
-    vector[N] eta = linear_predictor(X, beta, Z, effects, offsets);
-    target += binomial_log_likelihood(successes, failures, eta, link);
+    target += binomial_log_likelihood(successes, failures,
+                linear_predictor(X, beta, Z, effects, offsets), link);
   }
 }

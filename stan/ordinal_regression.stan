@@ -10,14 +10,9 @@ functions {
   #include include/links.stanfunctions
 
   /** log(F(above) - F(below)), as F(above) S(below) - F(below) S(above): exact in both tails. */
-  vector log_between(real below, real above, vector eta, int link) {
-    vector[rows(eta)] result = log_success(above - eta, link) + log_failure(below - eta, link);
-    if (link == logit_link()) {
-      result += log1m_exp(below - above);
-    } else {
-      result += log1m_exp(log_success(below - eta, link) + log_failure(above - eta, link) - result);
-    }
-    return result;
+  vector log_between(vector below, vector above, int link) {
+    vector[rows(above)] larger = log_success(above, link) + log_failure(below, link);
+    return larger + log1m_exp(log_success(below, link) + log_failure(above, link) - larger);
   }
 }
 data {
@@ -77,16 +72,33 @@ model {
   for (c in 1 : (C - 1)) {
     target += log_prior(gaps[c] - theta[1], threshold_prior);
   }
-  for (c in 1 : C) {
-    int first = rows_before[c] + 1;
-    int last = rows_before[c + 1];
-    vector[last - first + 1] own = eta[first : last];
-    if (c == 1) {
-      target += dot_product(weights[first : last], log_success(-own, link));
-    } else if (c == C) {
-      target += dot_product(weights[first : last], log_failure(gaps[C - 1] - own, link));
-    } else {
-      target += dot_product(weights[first : last], log_between(gaps[c - 1], gaps[c], own, link));
+  if (link == logit_link()) {
+    // The log likelihood splits into a logistic one for the two categories beside each threshold,
+    // and a term for each step between thresholds.
+    for (c in 1 : (C - 1)) {
+      int first = rows_before[c] + 1;
+      int middle = rows_before[c + 1];
+      int last = rows_before[c + 2];
+      vector[last - first + 1] excess = eta[first : last] - gaps[c];
+      target += binomial_log_likelihood(weights[(middle + 1) : last], weights[first : middle],
+                  excess, logit_link());
+      if (c > 1) {
+        target += sum(weights[first : middle]) * log1m_exp(gaps[c - 1] - gaps[c]);
+      }
+    }
+  } else {
+    for (c in 1 : C) {
+      int first = rows_before[c] + 1;
+      int last = rows_before[c + 1];
+      vector[last - first + 1] below = -eta[first : last] + gaps[max(c - 1, 1)];
+      vector[last - first + 1] above = -eta[first : last] + gaps[min(c, C - 1)];
+      if (c == 1) {
+        target += dot_product(weights[first : last], log_success(above, link));
+      } else if (c == C) {
+        target += dot_product(weights[first : last], log_failure(below, link));
+      } else {
+        target += dot_product(weights[first : last], log_between(below, above, link));
+      }
     }
   }
 }
