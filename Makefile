@@ -38,7 +38,7 @@ PYSTANMODELS_CORES=2 "$(1)/$(SCRIPTS)/python" -c 'from pystanmodels.engine impor
 @$(WITH_ARGS) "$(1)/$(SCRIPTS)/python" -m pytest -n 2
 endef
 
-.PHONY: help studies wine coins home-runs fit test test-313 test-lowest lint format lock api notebooks bench calibrate
+.PHONY: help studies wine coins home-runs fit test test-313 test-lowest platforms lint format lock api notebooks bench calibrate
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z][a-z0-9 -]*:.*## / { printf "  %-22s %s\n", $$1, $$2 }' Makefile
@@ -66,6 +66,11 @@ test-lowest: $(READY) ## Run the tests in a fresh environment with the oldest di
 	$(UV) pip compile --python "$(VENV)-lowest" --resolution lowest-direct pyproject.toml -o "$(VENV)-lowest/lowest.txt"
 	$(UV) pip install --python "$(VENV)-lowest" -r "$(VENV)-lowest/lowest.txt" --group dev -e .
 	$(call run_tests,$(VENV)-lowest)
+
+platforms: $(READY) ## Check the types, and that the wheels and Stan resolve, for Linux, macOS and Windows
+	"$(BIN)/mypy" --platform darwin
+	"$(BIN)/mypy" --platform win32
+	"$(BIN)/python" .ci/platforms.py
 
 lint: $(READY) ## Check style, types, the direction of imports and the format of the Stan files
 	"$(BIN)/ruff" check .

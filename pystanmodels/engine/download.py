@@ -11,8 +11,13 @@ from pystanmodels.errors import ToolchainError
 from pystanmodels.progress import Progress
 
 PINNED_VERSION = "2.39.0"
+PACKAGE = f"cmdstan=={PINNED_VERSION}"
 _NEEDED_BYTES = 1_500_000_000
 _MARKER = "complete"
+
+
+def channel() -> str:
+    return os.environ.get("PYSTANMODELS_CHANNEL") or "conda-forge"
 
 
 def is_downloaded(prefix: Path) -> bool:
@@ -22,7 +27,6 @@ def is_downloaded(prefix: Path) -> bool:
 
 def download(prefix: Path) -> None:
     """Install into `prefix`, in place of whatever is there. The caller holds the lock."""
-    channel = os.environ.get("PYSTANMODELS_CHANNEL") or "conda-forge"
     packages = prefix.with_name(f"{prefix.name}-download")
     # The packages record their own path, so they cannot be installed aside and then moved.
     (prefix / _MARKER).unlink(missing_ok=True)
@@ -35,7 +39,7 @@ def download(prefix: Path) -> None:
     )
     try:
         run_commands(
-            [script_command("download.py", channel, f"cmdstan=={PINNED_VERSION}", prefix, packages)],
+            [script_command("download.py", channel(), PACKAGE, prefix, packages)],
             on_exit=_check,
             environment=script_environment(os.environ),
             folder=prefix.parent,

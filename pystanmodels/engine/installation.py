@@ -70,11 +70,11 @@ def status() -> Status:
     try:
         toolchain = find_toolchain()
         problems = [] if toolchain else ["Stan is not installed. Run `pystanmodels install`, or fit a model."]
+        if toolchain:
+            tools = _try_tools(toolchain, problems)
+            programs = _try_programs(toolchain, problems)
     except ToolchainError as error:
         problems = [str(error)]
-    if toolchain:
-        tools = _try_tools(toolchain, problems)
-        programs = _try_programs(toolchain, problems)
     return Status(
         cache=cache_folder(),
         cmdstan=toolchain.cmdstan if toolchain else None,

@@ -1,4 +1,4 @@
-"""What this machine offers: its cores and its kind of CPU."""
+"""What this machine offers: its cores, its kind of CPU and its system's headers."""
 
 import functools
 import itertools
@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from pystanmodels.errors import ModelError
+from pystanmodels.errors import ModelError, ToolchainError
 
 
 def usable_cores() -> int:
@@ -17,6 +17,14 @@ def usable_cores() -> int:
     if not limit.isdecimal() or int(limit) < 1:
         raise ModelError(f"PYSTANMODELS_CORES is {limit!r}. Set it to a whole number from 1 up, or unset it.")
     return min(cores, int(limit))
+
+
+def macos_sdk() -> str:
+    """The folder of Apple's headers and libraries."""
+    found = subprocess.run(["xcrun", "--show-sdk-path"], capture_output=True, text=True, check=False)
+    if found.returncode:
+        raise ToolchainError("The compiler needs Apple's command line tools. Run `xcode-select --install`.")
+    return found.stdout.strip()
 
 
 @functools.cache

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pystanmodels.engine.cache import cache_folder, explaining_disk_faults, locked
 from pystanmodels.engine.download import PINNED_VERSION, download, is_downloaded
+from pystanmodels.engine.machine import macos_sdk
 from pystanmodels.errors import ToolchainError
 
 WINDOWS = sys.platform == "win32"
@@ -76,6 +77,9 @@ class Toolchain:
     def build_environment(self) -> dict[str, str]:
         """The variables for CmdStan's make."""
         environment = self.run_environment() | {"CMDSTAN": str(self.cmdstan), "CXX": self.compiler()}
+        if self.conda and sys.platform == "darwin" and not environment.get("SDKROOT"):
+            # Outside an activated environment, conda's compiler does not find the system's headers.
+            environment["SDKROOT"] = macos_sdk()
         unwanted = _FOREIGN_FLAGS if self.conda else set()
         return {name: value for name, value in environment.items() if name not in unwanted}
 

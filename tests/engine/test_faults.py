@@ -133,7 +133,8 @@ def test_eight_processes_share_one_installation(
     remains.touch()
     models = shutil.copytree(program.parent, tmp_path / "my models")
     models.chmod(0o555)
-    before = set(models.iterdir())
+    # Root may write anywhere, but even a file that comes and goes changes the folder's time.
+    before = models.stat().st_mtime_ns
     code = f"{fit_code(program.name)}; print(compile_program({program.name!r}).stat().st_mtime_ns)"
     try:
         children = [start_python(code, cwd=models) for _ in range(8)]
@@ -143,7 +144,7 @@ def test_eight_processes_share_one_installation(
         assert float(outputs[0].split()[0]) == pytest.approx(3, abs=0.25)
         assert "".join(errors).count("Downloading CmdStan") == 1
         assert not remains.exists()
-        assert set(models.iterdir()) == before
+        assert models.stat().st_mtime_ns == before
         assert not list(scratch.iterdir())
     finally:
         shutil.rmtree(bare_machine)

@@ -1,5 +1,7 @@
 import shutil
 import socket
+import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -37,6 +39,19 @@ def test_the_newest_usable_cmdstan_of_cmdstanpy_is_found(bare_machine, tmp_path)
         (folder / "bin" / "stanc").touch()
         (folder / "makefile").write_text(f"CMDSTAN_VERSION := {version}\n")
     assert cmdstan_version() == "2.100.0"
+
+
+def test_on_macos_the_compiler_is_shown_the_systems_headers(toolchain, tmp_path, monkeypatch):
+    xcrun, with_conda = tmp_path / "xcrun", replace(toolchain, conda=tmp_path)
+    xcrun.touch(0o755)
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("SDKROOT", raising=False)
+    xcrun.write_text("#!/bin/sh\necho /the/MacOSX.sdk")
+    assert with_conda.build_environment()["SDKROOT"] == "/the/MacOSX.sdk"
+    xcrun.write_text("#!/bin/sh\nexit 1")
+    with pytest.raises(ToolchainError, match="xcode-select --install"):
+        with_conda.build_environment()
 
 
 def test_a_wrong_cmdstan_variable_is_an_error(program, stand_in):
