@@ -64,6 +64,13 @@ class Response:
             return codes
         return numbers[codes.astype(int)]
 
+    @property
+    def scored_name(self) -> str:
+        """The name, with the `scores` of ordered categories that are words."""
+        if self.kind != "ordinal" or not np.isnan(self.numbers).any():
+            return self.name
+        return f"{self.name} ({self.labels[0]} = 0 to {self.labels[-1]} = {len(self.labels) - 1})"
+
     def is_by_category(self, kind: str) -> bool:
         """Whether this kind of prediction is summarised by each category's probability."""
         return self.kind == "ordinal" and kind in ("mean", "response")

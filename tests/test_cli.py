@@ -78,6 +78,11 @@ def test_a_saved_fit_is_summarised_predicted_from_and_reported(run):
     assert written.pop("id").tolist() == ["'=1+1", "b", "c"]
     assert_frame_equal(written, fit.predict(pd.read_csv("new.csv"), "response"))
 
+    Path("gap.csv").write_text("x,g\n100,g01\n,g01\n")
+    assert "\n0,100," in run("predict", "fit.nc", "gap.csv", "--keep", "x").out
+    Path("alone.csv").write_text("x\n1\n")
+    assert "pass --no-groups" in run("predict", "fit.nc", "alone.csv").err
+
     assert run("report", "fit.nc").status == 0
     assert Path("fit.html").read_bytes() == Path("a.html").read_bytes()
 

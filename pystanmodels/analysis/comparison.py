@@ -1,5 +1,6 @@
 """Models of the same observations, ranked by how well they predict new ones."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,8 +9,11 @@ import pandas as pd
 from scipy.optimize import minimize
 
 from pystanmodels.analysis.elpd import Elpd
+from pystanmodels.analysis.folds import Fold
 from pystanmodels.arrays import Floats
 from pystanmodels.errors import ModelError
+
+_MIXED_METHODS = "kfold() fits fewer rows than loo(), so it scores a little lower. Use one for all."
 
 
 def compare(fits: Mapping[Any, Any]) -> pd.DataFrame:
@@ -39,10 +43,9 @@ def compare(fits: Mapping[Any, Any]) -> pd.DataFrame:
     if not isinstance(fits, Mapping) or len(fits) < 2:
         raise ModelError('compare() needs two or more fits by name, such as {"small": fit1, "large": fit2}.')
     results = {name: _as_elpd(name, fit) for name, fit in fits.items()}
-    first, *others = results
-    for name in others:
-        if reason := _mismatch(results[first], results[name]):
-            raise ModelError(f"{first!r} and {name!r} cannot be compared: {reason}")
+    for first, second in itertools.combinations(results, 2):
+        if reason := _mismatch(results[first], results[second]):
+            raise ModelError(f"{first!r} and {second!r} cannot be compared: {reason}")
     results = dict(sorted(results.items(), key=lambda item: -np.nan_to_num(item[1].elpd, nan=-np.inf)))
     pointwise = np.array([result.pointwise["elpd"] for result in results.values()])
     weights = results[first].pointwise["weight"].to_numpy()
@@ -55,9 +58,11 @@ def compare(fits: Mapping[Any, Any]) -> pd.DataFrame:
         index=list(results),
         columns=["elpd", "se", "elpd_diff", "se_diff", "p", "weight", "ok"],
     )
-    table.attrs["notes"] = tuple(
-        f"{name}: {note}" for name, result in results.items() for note in _doubts(result)
-    )
+    if results[first].groups is not None:  # p is then mostly the worth of knowing the group
+        table["p"] = np.nan
+    notes = [f"{name}: {note}" for name, result in results.items() for note in _doubts(result)]
+    is_mixed = len({bool(result.folds) for result in results.values()}) > 1
+    table.attrs["notes"] = (*notes, *[_MIXED_METHODS] * is_mixed)
     return table
 
 
@@ -101,6 +106,12 @@ def _mismatch(first: Elpd, second: Elpd) -> str | None:
         return (
             "they leave out different groups, and predicting a new group is another task than predicting a "
             "new row. Call kfold() with the same `group` on both."
+        )
+    same_folds = len(first.folds) == len(second.folds) and all(map(Fold.equals, first.folds, second.folds))
+    if first.folds and second.folds and not same_folds:
+        return (
+            "their folds differ, and the luck of the folds can outweigh the models. Call kfold() with the "
+            "same arguments on both."
         )
     return None
 

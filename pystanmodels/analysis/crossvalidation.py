@@ -93,6 +93,7 @@ def kfold(
         response=model.response,
         observed=cases.require_observed(),
         groups=groups,
+        folds=tuple(parts),
         problems=(problem,) if failed else (),
     )
 

@@ -68,7 +68,9 @@ class Inputs:
             return value.item() if isinstance(value, np.generic) else value
         if name in self.trials:
             return int(np.quantile(self.data[name], 0.5, weights=self.weights, method="inverted_cdf"))
-        return float(np.average(self.data[name], weights=self.weights))
+        mean = float(np.average(self.data[name], weights=self.weights))
+        # The mean of a centred column is only rounding error.
+        return 0.0 if abs(mean) < 1e-12 * self.data[name].std() else mean
 
     def is_discrete(self, name: str) -> bool:
         return name in self.factors or self.data[name].nunique() <= 2
@@ -135,9 +137,15 @@ def curve(model: Model, cases: Cases, kind: str, prob: float, seed: int) -> Floa
 
 
 def average_difference(
-    model: Model, posterior: Posterior, settings: Sequence[Mapping[str, Any]], new: Any, kind: str
-) -> Floats:
-    """The first setting's prediction minus the second's, averaged over rows, as (categories, draws)."""
+    model: Model,
+    posterior: Posterior,
+    settings: Sequence[Mapping[str, Any]],
+    new: Any,
+    kind: str,
+    *,
+    groups: bool,
+) -> tuple[Floats, float]:
+    """The first setting's prediction minus the second's as (categories, draws); and the total weight."""
     check_kind(kind)
     if kind in ("response", "structural"):
         raise ModelError(f'A contrast compares expectations, so it has no kind={kind!r}. Use "mean".')
@@ -147,7 +155,7 @@ def average_difference(
         inputs.check(list(setting))
     table = inputs.data if new is None else as_frame(new)
     weights = inputs.weights if new is None else _weights_of(table, model.column_roles.weights)
-    first, second = (model.cases(posterior, _with(table, own), seed=seed) for own in settings)
+    first, second = (model.cases(posterior, _with(table, own), groups=groups, seed=seed) for own in settings)
     _refuse_gaps(first)
     _refuse_gaps(second)
 
@@ -155,7 +163,7 @@ def average_difference(
         other = _predicted(model, kind, second, rows, second.distribution(rows), seed)
         return weights[rows] @ (_predicted(model, kind, first, rows, own, seed) - other)
 
-    return sum(map_blocks(first, work), start=np.zeros(1)) / weights.sum()
+    return sum(map_blocks(first, work), start=np.zeros(1)) / weights.sum(), weights.sum()
 
 
 def _with(table: pd.DataFrame, setting: Mapping[str, Any]) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from pystanmodels.analysis.folds import Fold
 from pystanmodels.arrays import Floats, Ints
 from pystanmodels.contracts import Response
 from pystanmodels.messages import listed
@@ -32,6 +33,7 @@ class Elpd:
     observed: Floats
     k_limit: float = np.inf
     groups: Ints | None = None
+    folds: tuple[Fold, ...] = ()
     problems: tuple[str, ...] = ()  # of the fits behind it
 
     @property

@@ -1,7 +1,7 @@
 """Which observations each fold of a cross-validation leaves out."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,9 @@ from pystanmodels.messages import listed
 class Fold:
     rows: Ints  # positions in the table
     counts: Floats  # how many of each row's observations
+
+    def equals(self, other: Self) -> bool:
+        return np.array_equal(self.rows, other.rows) and np.array_equal(self.counts, other.counts)
 
 
 def column_codes(data: pd.DataFrame, column: Any, argument: str) -> Ints:

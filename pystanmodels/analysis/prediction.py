@@ -9,8 +9,9 @@ from pystanmodels.analysis.blocks import block_generator, map_blocks
 from pystanmodels.analysis.summaries import COLUMNS, describe
 from pystanmodels.arguments import check_prob
 from pystanmodels.arrays import Floats
-from pystanmodels.contracts import Cases, Response, RowDistribution
+from pystanmodels.contracts import Cases, Model, Response, RowDistribution
 from pystanmodels.errors import DataError, ModelError
+from pystanmodels.posterior import Posterior
 
 KINDS = ("mean", "response", "linear", "probability", "zi", "count_mean", "structural")
 MAX_RESULT_CELLS = 10**9
@@ -60,6 +61,17 @@ def predict_draws(cases: Cases, response: Response, *, kind: str, seed: int) -> 
 def log_likelihood(cases: Cases) -> Floats:
     observed = cases.require_observed()
     return _gather(cases, lambda rows, own: own.log_density(observed[rows]) * cases.weights[rows, None])
+
+
+def total_log_likelihood(model: Model, posterior: Posterior) -> Floats:
+    """Of all the fitted rows, by draw."""
+    cases = model.cases(posterior, response=True)
+
+    def total(rows: slice, distribution: RowDistribution) -> Floats:
+        weights = cases.weights[rows]
+        return weights[weights > 0] @ distribution.log_density(cases.require_observed()[rows])[weights > 0]
+
+    return sum(map_blocks(cases, total), np.zeros(cases.draws))
 
 
 def _gather(cases: Cases, work: Any, *categories: int) -> Floats:

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import rel_entr
 
-from pystanmodels.analysis.blocks import map_blocks
 from pystanmodels.analysis.importance import pareto_limit, smooth_weights
+from pystanmodels.analysis.prediction import total_log_likelihood
 from pystanmodels.analysis.refitting import Refit, refuse_prior_draws
 from pystanmodels.arrays import Floats
 from pystanmodels.batch import Failure, run_jobs
-from pystanmodels.contracts import Model, RowDistribution
+from pystanmodels.contracts import Model
 from pystanmodels.errors import ModelError
 from pystanmodels.posterior import Posterior
 
@@ -22,7 +22,7 @@ _POWERS = np.array([0.99, 1.01])
 _THRESHOLD = 0.05
 _MEANINGS = {
     "prior-data conflict": "the prior and the data pull the parameter in different directions. Check that "
-    "the prior suits the column's units.",
+    "the prior suits the parameter's scale, and see what another one changes with prior_sweep().",
     "strong prior or weak likelihood": "the prior decides the parameter, and the data say little about it.",
     "unreliable": "a few draws take nearly all the importance weight (high Pareto k). Use prior_sweep().",
 }
@@ -37,7 +37,7 @@ def power_scaling(model: Model, posterior: Posterior) -> pd.DataFrame:
     `attrs` has the largest `pareto_k`, and `notes` that explain each diagnosis.
     """
     refuse_prior_draws(posterior, "prior_sensitivity()")
-    parts = np.array([model.log_prior(posterior), _total_log_likelihood(model, posterior)])
+    parts = np.array([model.log_prior(posterior), total_log_likelihood(model, posterior)])
     ratios = (parts[:, None] * (_POWERS[:, None] - 1)).reshape(-1, parts.shape[1])
     log_weights, pareto_k = smooth_weights(ratios)
     weights = np.exp(log_weights).reshape(len(parts), len(_POWERS), -1)
@@ -60,16 +60,6 @@ def power_scaling(model: Model, posterior: Posterior) -> pd.DataFrame:
     notes = tuple(f"{name.capitalize()}: {meaning}" for name, meaning in _MEANINGS.items() if name in found)
     table.attrs = {"pareto_k": float(pareto_k.max()), "notes": notes}
     return table
-
-
-def _total_log_likelihood(model: Model, posterior: Posterior) -> Floats:
-    cases = model.cases(posterior, response=True)
-
-    def total(rows: slice, distribution: RowDistribution) -> Floats:
-        weights = cases.weights[rows]
-        return weights[weights > 0] @ distribution.log_density(cases.require_observed()[rows])[weights > 0]
-
-    return sum(map_blocks(cases, total), np.zeros(cases.draws))
 
 
 def _distance(draws: Floats, weights: Floats) -> Floats:

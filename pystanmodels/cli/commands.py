@@ -156,7 +156,8 @@ def predict(
     for note in () if is_watched() else table.attrs["notes"]:  # a watcher has been told already
         _note(note)
     for position, name in enumerate(keep or ()):
-        table.insert(position, name, rows[name].array, allow_duplicates=True)
+        # A gap makes pandas hold whole numbers as floats, and the ID 100 must not become 100.0.
+        table.insert(position, name, rows[name].convert_dtypes().array, allow_duplicates=True)
     _write(table if any(table.index.names) else table.rename_axis("row"), output)
     _warn_if_failed(result)
 

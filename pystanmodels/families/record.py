@@ -45,6 +45,7 @@ class Support:
     kind: str  # "continuous", "count", "binary" or "ordinal"
     description: str
     allows: Callable[[Floats], Any]
+    remedy: str = "Correct the data or choose another family"
     # The names of a categorical response's values, learned from the training rows.
     find_labels: Callable[[pd.Series], tuple[str, ...]] = lambda response: ()
 

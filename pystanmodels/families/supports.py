@@ -60,7 +60,11 @@ def _ordered_labels(response: pd.Series) -> tuple[str, ...]:
 REAL = Support(kind="continuous", description="a finite number", allows=np.isfinite)
 POSITIVE = Support(kind="continuous", description="above 0", allows=lambda y: y > 0)
 FRACTION = Support(
-    kind="continuous", description="between 0 and 1, and neither of them", allows=lambda y: (y > 0) & (y < 1)
+    kind="continuous",
+    description="between 0 and 1, and neither of them",
+    allows=lambda y: (y > 0) & (y < 1),
+    remedy="Divide percentages by 100. For shares of a known total, fit the counts with the beta_binomial "
+    "family. Otherwise move 0 and 1 inwards: with n rows, fit (y * (n - 1) + 0.5) / n",
 )
 COUNT = Support(kind="count", description="a whole number from 0 up", allows=_is_whole)
 BINARY = Support(
@@ -96,7 +100,7 @@ def code_response(
         refuse(
             ~(np.isfinite(y) & family.support.allows(y)),
             f"but for the {family.name} family it must be {family.support.description}. "
-            "Correct the data or choose another family",
+            f"{family.support.remedy}",
         )
     if trials is not None:
         refuse(y > trials, "which is more successes than trials. Correct the row, or check `trials`")

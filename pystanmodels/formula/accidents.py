@@ -71,15 +71,15 @@ def refuse_respellings(factor: Factor, name: str) -> None:
 
 
 def refuse_lookalike_groups(factor: Factor, name: str) -> None:
-    """Refuse groups that no reader could tell apart. Identifiers may differ in case alone."""
-    _refuse_twins(factor, name, _as_seen, "Spell them alike; str.strip() removes spaces at the ends.")
+    """Refuse labels such as "Kern" and "kern ", which would split one group in two."""
+    _refuse_twins(factor, name, _as_group, "Spell them alike, or number the groups if they differ.")
 
 
 def refuse_respelled_groups(new: Sequence[str], known: Sequence[str], name: str) -> None:
     """Refuse a new group that is a fitted one as a file would spell it, such as " 3", "3.0" or "003"."""
 
     def loosely(level: str) -> str:
-        return _PADDING.sub("", _as_seen(level))
+        return _PADDING.sub("", _as_group(level))
 
     spellings = {loosely(level): level for level in known} if new else {}
     for level in new:
@@ -92,6 +92,12 @@ def refuse_respelled_groups(new: Sequence[str], known: Sequence[str], name: str)
 
 def _as_seen(level: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", level).split())
+
+
+def _as_group(level: str) -> str:
+    """Case has no meaning in a name, but may have one in a short code or in an identifier such as "x7Q"."""
+    plain = _as_seen(level)
+    return plain if len(plain) <= 2 or any(map(str.isdigit, plain)) else plain.casefold()
 
 
 def _refuse_twins(factor: Factor, name: str, key: Callable[[str], str], advice: str) -> None:

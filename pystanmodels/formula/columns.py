@@ -28,7 +28,7 @@ _KINDS = {
 FILE_ADVICE = ' (read_table takes decimal="," and missing_values=)'
 
 
-def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
+def require_columns(frame: pd.DataFrame, names: Iterable[str], advice: str = "") -> None:
     """Refuse a name that the table lacks or has twice."""
     repeated = set() if frame.columns.is_unique else set(frame.columns[frame.columns.duplicated()])
     for name in names:
@@ -37,20 +37,21 @@ def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
                 f"Expected the name of a column, but got a {type(name).__name__}. Add it to the table."
             )
         if name not in frame.columns:
-            raise DataError(f"The table has no column {name!r}. {_suggestion(name, frame)}")
+            raise DataError(f"The table has no column {name!r}. {_suggestion(name, frame, advice)}")
         if name in repeated:
             raise DataError(f"The table has more than one column named {name!r}. Rename or drop the others.")
 
 
-def _suggestion(name: str, frame: pd.DataFrame) -> str:
+def _suggestion(name: str, frame: pd.DataFrame, advice: str) -> str:
     if name in frame.index.names:
         return "It is in the index: call reset_index() first."
     if name == "pi":
         return "For the constant, write np.pi."
     by_lower_case = {column.lower(): column for column in frame.columns}
-    if near := difflib.get_close_matches(name.lower(), by_lower_case):
+    # With other advice at hand, a loose match is more likely to mislead.
+    if near := difflib.get_close_matches(name.lower(), by_lower_case, cutoff=0.85 if advice else 0.6):
         return f"Did you mean {' or '.join(quote(by_lower_case[match]) for match in near)}?"
-    return f"Its columns are {listed(list(frame.columns))}."
+    return advice or f"Its columns are {listed(list(frame.columns))}."
 
 
 def select(frame: pd.DataFrame, names: Sequence[str]) -> tuple[Columns, dict[str, Bools]]:

@@ -86,6 +86,10 @@ class Design:
             With False, group terms are left out and their columns are not needed.
         """
         frame = as_frame(data)
+        if groups:
+            advice = "Add it, with a new label for a new group; or pass groups=False for a typical group."
+            columns.require_columns(frame, self.fixed_variables)
+            columns.require_columns(frame, self.variables, advice)
         names = [name for side in self._parsed.sides for name in side.variables(groups=groups)]
         optional = [self.trials, self.weights if response else None]
         names += [name for name in optional if name is not None and name in frame.columns]

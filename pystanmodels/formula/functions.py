@@ -132,7 +132,7 @@ ADVICE = {
     "offset": "An offset is a term of its own: y ~ x + offset(log(t)).",
     "interaction": "Write a:b.",
     "standardize": "Write scale(x).",
-    "ordered": "Write C(x, Poly), or make the column an ordered pandas Categorical.",
+    "ordered": "For a response use pd.Categorical(values, order, ordered=True); for a predictor, C(x, Poly).",
     "astype": "Write C(x) for a factor, or as.numeric(x) for 0 and 1.",
     "as.integer": "Write as.numeric(x) or floor(x).",
     "isin": "Write I(x in [1, 2]).",

@@ -99,7 +99,7 @@ def as_check(
 
     by = "" if groups is None else f" by {', '.join(groups.names)}"
     return PredictiveCheck(
-        title=f"{replicator.posterior.name} predictive check: {name} of {response.name}{by}",
+        title=f"{replicator.posterior.name} predictive check: {name} of {response.scored_name}{by}",
         statistic=name,
         observed=labelled(observed),
         replicated=replicated[0] if groups is None else pd.DataFrame(replicated.T, columns=groups),

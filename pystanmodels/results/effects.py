@@ -152,13 +152,16 @@ def contrast(
     new: Any,
     kind: str,
     prob: float,
+    groups: bool,
 ) -> Contrast:
     check_prob(prob)
-    draws = average_difference(model, posterior, (first, second), new, kind)
+    draws, count = average_difference(model, posterior, (first, second), new, kind, groups=groups)
     names = list(model.response.labels) if model.response.is_by_category(kind) else ["difference"]
     first_text, second_text = (_spelled(setting) or "as observed" for setting in (first, second))
+    quantity = quantity_name(model.response, kind) + " in a typical group" * (not groups)
+    average = f", averaged over {count:,.0f} observations" * bool(count > 1)
     return Contrast(
-        title=f"{quantity_name(model.response, kind)}: {first_text} minus {second_text}, averaged over rows",
+        title=f"{quantity}: {first_text} minus {second_text}{average}",
         prob=prob,
         _draws=pd.DataFrame(draws.T, columns=names),
     )

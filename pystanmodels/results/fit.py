@@ -197,14 +197,18 @@ class Fit:
         new: Any = None,
         kind: str = "mean",
         prob: float = 0.95,
+        groups: bool = True,
     ) -> Contrast:
         """The posterior of the prediction under `first` minus that under `second`, averaged over rows.
 
         Each setting maps columns to values: `fit.contrast({"home": 1}, {"home": 0})`.
+        `groups=False` sets the group effects to zero.
         """
         from pystanmodels.results.effects import contrast
 
-        return contrast(self.model, self.posterior, first, second, new=new, kind=kind, prob=prob)
+        return contrast(
+            self.model, self.posterior, first, second, new=new, kind=kind, prob=prob, groups=groups
+        )
 
     def group_effects(self, prob: float = 0.95) -> pd.DataFrame:
         """`mean sd lower upper` of each group's effects, by factor, term and level."""
@@ -237,10 +241,11 @@ class Fit:
 
         `stratify` spreads a column's values evenly over the folds; `group` keeps each of its values in one.
         Each is the name of a column that the model uses, or a value for each fitted row.
+        `seed` chooses the folds. By default it is 0, so that all fits of a table get the same ones.
         """
         from pystanmodels.analysis.crossvalidation import kfold
 
-        seed = self._seed(seed)
+        seed = choose_seed(0 if seed is None else seed)
         return kfold(
             self.model, self.posterior, folds, stratify=stratify, group=group, executor=executor, seed=seed
         )

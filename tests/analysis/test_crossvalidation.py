@@ -237,6 +237,14 @@ def test_compare_refuses_other_observations(fit_family):
         psm.compare([result, result])
 
 
+def test_fits_share_their_folds_and_other_folds_are_refused(table, plain):
+    scores = {"first": plain.kfold(2), "again": plain.model.fit(seed=7).kfold(2)}
+    assert abs(psm.compare(scores).elpd_diff.min()) < 0.3
+    with pytest.raises(psm.ModelError, match="'first' and 'other' cannot be compared: their folds differ"):
+        psm.compare({"loo": plain.loo(), **scores, "other": plain.kfold(2, seed=1)})
+    assert "scores a little lower" in psm.compare({"loo": plain.loo(), **scores}).attrs["notes"][-1]
+
+
 def test_numbered_categories_compare_with_counts(fit_family):
     ordinal = fit_family("ordinal").loo()
     numbered = replace(ordinal, response=replace(ordinal.response, labels=("1", "2", "3", "5")))

@@ -150,6 +150,7 @@ def test_a_new_coin_comes_from_the_mint():
     [
         ([3, 4], " 3"),
         ([3, 4], "3.0"),
+        (["Kern", "Los Angeles"], "los angeles"),
         (["003", "004"], 3),
         (pd.to_datetime(["2020-01-02", "2020-01-03"]), "2020-01-02"),
     ],
@@ -159,6 +160,23 @@ def test_a_respelled_group_does_not_pass_for_a_new_one(fitted, given):
     with pytest.raises(psm.DataError, match="looks like the fitted group"):
         fit.predict({"g": [given]})
     assert fit.predict({"g": [30]}).attrs["notes"]
+
+
+def test_case_splits_identifiers_and_never_names():
+    table = pd.DataFrame(
+        {"y": [1, 2, 4, 7], "name": ["Kern", "kern", "Lake", "Lake"], "id": ["x7q", "x7Q"] * 2}
+    )
+    with pytest.raises(psm.DataError, match="both 'Kern' and 'kern'"):
+        psm.Regression("y ~ (1 | name)", table)
+    assert len(prior_fit("y ~ (1 | id)", data=table).group_effects()) == 2
+
+
+def test_rows_without_their_groups_are_told_how_to_do_without():
+    fit = prior_fit("y ~ x + (1 | g)")
+    with pytest.raises(psm.DataError, match=r"no column 'g'.*groups=False"):
+        fit.predict({"x": [0.0]})
+    typical = fit.contrast({"x": 1.0}, {"x": 0.0}, new={"x": [5.0]}, groups=False)
+    np.testing.assert_allclose(typical.draws()["difference"], fit.draws()["x"])
 
 
 def test_a_series_is_matched_to_the_rows_that_were_kept():

@@ -7,10 +7,12 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from pystanmodels.analysis.mle import glm, likelihoods
 from pystanmodels.analysis.mle.estimate import NO_CONVERGENCE, Estimate, NoMleError
 from pystanmodels.analysis.mle.mixed import mixed
+from pystanmodels.analysis.prediction import total_log_likelihood
 from pystanmodels.analysis.regressions import RegressionModel
 from pystanmodels.contracts import Model
 from pystanmodels.errors import ModelError
@@ -20,6 +22,8 @@ from pystanmodels.posterior import Posterior
 
 CONFLICT = "prior conflict"
 _CONFLICT_SHIFT = 2
+_CONFLICT_P = 0.001
+_SOME_DRAWS = 100
 
 type _Estimator = Callable[[Observations, str], Estimate]
 
@@ -44,7 +48,8 @@ _ESTIMATORS: dict[str, _Estimator] = {
 def compare_mle(model: Model, posterior: Posterior) -> pd.DataFrame:
     """By coefficient: `mle se mean sd shift flag`, where `shift` is (mean - mle) / se.
 
-    `flag` is "prior conflict" where the mean is further from the MLE than twice the SE and twice the sd.
+    `flag` is "prior conflict" where the mean is further from the MLE than twice the SE and twice the sd;
+    the sd alone decides if no coefficient is, and yet the draws fit the data far worse than the MLE does.
     Where the data give no MLE, its columns are NaN and `flag` is "no MLE: " and the reason. `attrs` has
     `notes`, and where they exist `log_likelihood`, `aic`, `deviance` and `null_deviance`.
 
@@ -60,7 +65,7 @@ def compare_mle(model: Model, posterior: Posterior) -> pd.DataFrame:
         {"mle": np.nan, "se": np.nan, "mean": draws.mean(axis=1), "sd": draws.std(axis=1, ddof=1)}, labels
     )
     try:
-        found = _estimate(model, posterior)
+        found = _estimate(model)
     except NoMleError as reason:
         table = table.assign(shift=np.nan, flag=f"no MLE: {reason}")
         table.attrs["notes"] = (_no_mle(model, reason),)
@@ -68,17 +73,22 @@ def compare_mle(model: Model, posterior: Posterior) -> pd.DataFrame:
     gap = table["mean"] - found.coefficients
     # A skewed likelihood moves the mean from the mode under any prior, but then the sd is large too.
     conflicts = gap.abs() > _CONFLICT_SHIFT * np.fmax(found.errors, table["sd"])
+    # Near separation the SEs are too large to show a conflict, but the likelihood shows it.
+    size = len(labels) + len(found.auxiliary) + len(found.thresholds) + found.variance_parameters
+    if not (conflicts.any() or model.layout.groups or posterior.is_prior):
+        draws_fit = total_log_likelihood(model, posterior.subset(min(_SOME_DRAWS, draws.shape[1]), 0))
+        if 2 * (found.log_likelihood - np.median(draws_fit)) > stats.chi2.isf(_CONFLICT_P, size):
+            conflicts = gap.abs() > _CONFLICT_SHIFT * table["sd"]
     table = table.assign(
         mle=found.coefficients,
         se=found.errors,
         shift=gap / found.errors,
         flag=np.where(conflicts, CONFLICT, ""),
     )
-    size = len(labels) + len(found.auxiliary) + len(found.thresholds) + found.variance_parameters
     figures = {"log_likelihood": found.log_likelihood, "aic": 2 * (size - found.log_likelihood)}
     note = (
-        f"The priors hold {listed(list(table.index[conflicts]))} more than {_CONFLICT_SHIFT} standard errors "
-        "from the MLE. Check that they suit the columns' units."
+        f"The priors hold {listed(list(table.index[conflicts]))} far from the MLE. Check that they suit the "
+        "columns' units."
     )
     table.attrs = {name: float(value) for name, value in {**figures, **found.deviances}.items()}
     table.attrs["notes"] = (note,) if conflicts.any() else ()
@@ -89,7 +99,7 @@ def mle_posterior(model: Model, posterior: Posterior) -> Posterior:
     """The MLE as a single draw, for `model.cases(..., groups=False)`. What it does not estimate is NaN."""
     model = _regression(model)
     try:
-        found = _estimate(model, posterior)
+        found = _estimate(model)
     except NoMleError as reason:
         raise ModelError(_no_mle(model, reason)) from reason
     layout = model.layout
@@ -130,24 +140,14 @@ def _estimator(model: RegressionModel) -> _Estimator:
     )
 
 
-def _estimate(model: RegressionModel, posterior: Posterior) -> Estimate:
-    estimator, cases = _estimator(model), model.cases(posterior, response=True, groups=False)
-    rows = merge_equal_rows(
-        Observations(
-            predictors=model.rows.predictors,
-            y=cases.require_observed(),
-            weights=cases.weights,
-            trials=cases.trials,
-        )
-    )
+def _estimate(model: RegressionModel) -> Estimate:
+    estimator, rows = _estimator(model), merge_equal_rows(model.observations)
     if model.separated:
         raise NoMleError("separation")
     if model.family.has_thresholds and len(np.unique(rows.y)) < len(model.response.labels):
         raise NoMleError("a category has no rows")
-    log_jacobian = 0.0
-    if model.family.name == "lognormal":
-        rows = replace(rows, y=np.log(rows.y))
-        log_jacobian = -rows.weights @ rows.y
+    # A lognormal model's observations are logs already.
+    log_jacobian = -rows.weights @ rows.y if model.family.name == "lognormal" else 0.0
     # Each estimator checks its result, which says more than the warnings on the way to it.
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         try:

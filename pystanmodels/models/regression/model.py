@@ -127,7 +127,8 @@ class Regression(StanModel):
     def title(self) -> str:
         zi = f", zi {self.design.zi}" if self.design.zi else ""
         kind = f"{self.family.name}, {self.link.name} link{zi}"
-        return f"{self.design.formula}  ({kind}; {len(self._table):,} rows)"
+        total = f", {self._frequencies.sum():,.0f} observations" if self.design.weights else ""
+        return f"{self.design.formula}  ({kind}; {len(self._table):,} rows{total})"
 
     @cached_property
     def separated(self) -> tuple[str, ...]:

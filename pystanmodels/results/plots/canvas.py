@@ -44,8 +44,8 @@ class Figure(matplotlib.figure.Figure):
 def plain(text: Any, width: int = 0) -> str:
     """A user's text, wrapped to `width` and kept from being read as mathtext."""
     if width:
-        # A marked space lets a long label break after its punctuation, and goes again afterwards.
-        breakable = re.sub(r"([(\[|:,])(?=\S)", "\\1\0 ", str(text))
+        # A marked space lets a long label break at its punctuation, and goes again afterwards.
+        breakable = re.sub(r"(?<=[(|:,])(?=\S)|(?<=\S)(?=\[)", "\0 ", str(text))
         lines = textwrap.wrap(breakable, width + 2, max_lines=3, placeholder="…")
         text = re.sub("\0 ?", "", "\n".join(lines))
     return str(text).replace("$", r"\$")

@@ -103,6 +103,7 @@ def pairs(draws: Draws, diverging: Bools | None, *, title: str) -> Figure:
         arviz_plots.plot_pair(tree, plot_matrix=matrix, marginal=False, triangle="lower", visuals=visuals)
     bridge.densities(list(flat), list(grid.diagonal()), color=BLUE)
     for position, label in enumerate(draws):
+        grid[-1, position].locator_params("x", nbins=int(2 * side))
         grid[-1, position].set_xlabel(plain(label, int(12 * side)))
         grid[position, 0].set_ylabel(plain(label, int(11 * side)) if position else "")
         for axes in grid[position, 1:position]:

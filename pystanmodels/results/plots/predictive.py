@@ -86,13 +86,19 @@ def density(source: Replicator) -> Figure:
     style: dict[str, Any] = {"color": BLUE, "alpha": 0.25, "linewidth": 0.8}
     together = np.concatenate([observed, replicates.ravel()])
     is_cumulative = response.kind != "continuous" or is_heavy_tailed(together)
-    x_label = response.name
+    x_label = response.scored_name
     if is_cumulative:
-        widen_if_heavy(axes, together)
+        is_logarithmic = widen_if_heavy(axes, together)
         shares = np.linspace(0, 1, min(len(observed), 1000) + 1)[1:]
         for values in (*replicates, observed):
             own = style if values is not observed else {"color": INK, "linewidth": 2}
             axes.ecdf(np.quantile(values, shares - shares[0] / 2, method="inverted_cdf"), **own)
+        if not is_logarithmic:
+            # One replicate's far tail would squeeze all the curves to the left.
+            left, right = axes.get_xlim()
+            top = max(observed.max(), np.median(replicates.max(axis=1)))
+            if top < (left + right) / 2 and (span := top - together.min()):
+                axes.set_xlim(top - 1.05 * span, top + 0.05 * span)
     else:
         bridge.densities(list(replicates), [axes] * len(replicates), **style)
         bridge.densities([observed], [axes], color=INK, linewidth=2)
@@ -171,7 +177,7 @@ def calibration(source: Replicator, prob: float) -> Figure:
 def units(source: Replicator, by: str | Sequence[str] | None, prob: float) -> Figure:
     model, cases, seed = source.model, source.cases, source.posterior.fixed_seed
     statistic = "mean" if cases.trials is None else "share"
-    x_label = model.response.name + " as a share of the trials" * (statistic == "share")
+    x_label = model.response.scored_name + " as a share of the trials" * (statistic == "share")
     if by is not None:
         codes, groups = group_codes(model.data, by, source.positions)
         ((observed, replicated),) = accumulate(source, [statistic], codes, seed)
