@@ -85,7 +85,7 @@ model {
     dispersion = shape[1];
     vector[N] odds = exp(eta) * inv(dispersion);
     // A hurdle divides by P(y > 0), so it needs every digit of a small rate.
-    if (is_hurdle) {
+    if (is_hurdle || magnifies_rounding(dispersion)) {
       rate = log1p(odds);
     } else {
       rate = log(odds + 1);

@@ -13,9 +13,15 @@ functions {
   #include include/links.stanfunctions
 
   real student_t_log_likelihood(data vector y, data vector weights, vector mu, real sigma, real nu) {
+    vector[rows(y)] distance = square(y - mu) * inv(nu * square(sigma));
+    real total;
+    if (magnifies_rounding(nu)) {
+      total = dot_product(weights, log1p(distance));
+    } else {
+      total = dot_product(weights, log(distance + 1));
+    }
     return -sum(weights) * (lbeta(0.5 * nu, 0.5) + 0.5 * log(nu) + log(sigma))
-           - 0.5 * (nu + 1)
-             * dot_product(weights, log(square(y - mu) * inv(nu * square(sigma)) + 1));
+           - 0.5 * (nu + 1) * total;
   }
 
   real gamma_log_likelihood(data vector log_y, data vector weights, vector log_mu, real shape) {

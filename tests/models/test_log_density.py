@@ -180,3 +180,18 @@ def test_threads_share_the_same_density():
     )
     np.testing.assert_allclose(shared[0], plain[0])
     np.testing.assert_allclose(shared[1], plain[1], atol=1e-9)
+
+
+@pytest.mark.parametrize(("family", "name"), [("negative_binomial", "shape"), ("student_t", "nu")])
+def test_rounding_makes_no_false_mode_at_a_familys_limit(family, name):
+    """Far out the likelihood is the Poisson's or the normal's, so only the prior changes the density."""
+    model = psm.Regression(
+        "y ~ x", simulation.simulate(family).data, family, priors={name: psm.HalfCauchy(5)}
+    )
+    data, logs = model.stan_data(), np.array([20, 30, 40, 60])
+    thetas = np.tile(data["mode"], (len(logs), 1))
+    thetas[:, -1] = logs
+    found, _ = engine.log_density(
+        model.source, data, np.linalg.solve(data["root"], (thetas - data["mode"]).T).T
+    )
+    assert np.ptp(found - stats.halfcauchy(0, 5).logpdf(np.exp(logs)) - logs) < 0.01
