@@ -4,11 +4,13 @@ import itertools
 from collections.abc import Callable
 
 import numpy as np
+from scipy.special import softmax
 
 from pystanmodels.arrays import Floats
 
 # Added to the curvature in the log of a scale, so that a flat stretch gives no enormous steps.
 LOG_SCALE_RIDGE = 0.05
+_REACH_SDS, _REACH_LOGS = 10, 5
 
 
 def differences(function: Callable[[Floats], Floats], steps: Floats) -> tuple[Floats, Floats, Floats]:
@@ -59,6 +61,18 @@ def climb(function: Callable[[Floats], Floats], start: Floats, *, iterations: in
             break
         point = point + step
     return point, root
+
+
+def spreads_along(function: Callable[[Floats], Floats], point: Floats, root: Floats) -> Floats:
+    """The sd of exp(function) along each column of `root`, which is 1 if the curvature tells it all.
+
+    A scale that may be close to 0 has a long tail in its log, which the curvature does not show.
+    """
+    reach = np.minimum(_REACH_SDS, _REACH_LOGS / np.abs(root).max(axis=0))
+    places = np.outer(reach, np.linspace(-1, 1, 2 * _REACH_SDS + 1))
+    values = function((point + places[..., None] * root.T[:, None]).reshape(-1, len(point)))
+    chances = softmax(np.nan_to_num(values, nan=-np.inf).reshape(places.shape), axis=1)
+    return np.sqrt(np.vecdot(chances, (places - np.vecdot(chances, places)[:, None]) ** 2))
 
 
 def _newton_step(function: Callable[[Floats], Floats], point: Floats) -> tuple[Floats, Floats]:

@@ -4,7 +4,7 @@ Newton steps on the coefficients and effects alternate with steps on the groups'
 effects are summed out. As in mode.py, an error here costs time, never accuracy.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,13 +13,15 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from pystanmodels.arrays import Floats
-from pystanmodels.geometry.calculus import climb, covariance_root, step_length
+from pystanmodels.geometry.calculus import climb, covariance_root, spreads_along, step_length
 from pystanmodels.geometry.groups import Blocks, Groups
 from pystanmodels.geometry.likelihood import Likelihood, Slopes
 from pystanmodels.geometry.mode import Penalty
 
 _ITERATIONS = 30
 _CELLS = 2**21
+_FEW_ROWS = 3
+_MOST_WIDENING = 2.5  # more would shorten the steps, as the other tail is steep
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +65,8 @@ class MultilevelSearch:
             before = self.scales
             # The first curvatures come from effects of zero, and say little about the scales.
             if iteration:
-                scale_root = self._move_scales(blocks, gradient)
+                marginal = self._scale_marginal(blocks, gradient)
+                self.scales, scale_root = climb(marginal, self.scales, iterations=2)
             own = [
                 block + prior
                 for block, prior in zip(blocks.own, self.groups.precisions(self.scales), strict=True)
@@ -83,7 +86,7 @@ class MultilevelSearch:
             point=self.point,
             root=root,
             scales=self.scales,
-            scale_root=scale_root,
+            scale_root=scale_root * self._widening(marginal, scale_root),
             curvature=reduced,
             pull=precision @ self.effects,
             pull_slopes=-(precision @ response),
@@ -105,7 +108,8 @@ class MultilevelSearch:
                 total += left.T @ (sparse.diags_array(np.clip(rows[p, q], -limit, limit)) @ right)
         return total
 
-    def _move_scales(self, blocks: Blocks, gradient: Floats) -> Floats:
+    def _scale_marginal(self, blocks: Blocks, gradient: Floats) -> Callable[[Floats], Floats]:
+        """The scales' log posterior with the effects summed out, from (points, scales) to (points,)."""
         nested = self.groups.matrix(Blocks([], blocks.nested))
         pull = gradient + self.groups.matrix(blocks) @ self.effects + nested.T @ self.effects
         cells = sum(block.size for block in blocks.own)
@@ -115,8 +119,17 @@ class MultilevelSearch:
             evidence = np.concatenate([self.groups.sum_out(blocks, pull, piece)[0] for piece in pieces])
             return evidence + self.scale_penalty.value(points)
 
-        self.scales, root = climb(marginal, self.scales, iterations=2)
-        return root
+        return marginal
+
+    def _widening(self, marginal: Callable[[Floats], Floats], root: Floats) -> Floats:
+        """How much wider each scale's posterior is than its curvature says, and so slower to cross."""
+        # A straight line sees about half of a tail that bends.
+        widening = spreads_along(marginal, self.scales, root) ** 2
+        for term in self.groups.terms:
+            # With so few rows a level's likelihood is far from normal, and the marginal far too sure.
+            if not self.likelihood.has_sigma and self.likelihood.weights.sum() < _FEW_ROWS * term.levels:
+                widening[term.scales] = np.maximum(widening[term.scales], 2)
+        return np.clip(np.nan_to_num(widening), 1, _MOST_WIDENING)
 
     def _move_coefficients(
         self, slopes: Slopes, gradient: Floats, curvature: sparse.csr_array, covariances: list[Floats]
