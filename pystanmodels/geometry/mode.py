@@ -13,6 +13,7 @@ from pystanmodels.geometry.calculus import LOG_SCALE_RIDGE, covariance_root, ste
 from pystanmodels.geometry.likelihood import Likelihood
 
 _WIDE = 0.7
+_SKEWED = 0.35
 _AVERAGING_ROUNDS = 4
 
 
@@ -53,22 +54,28 @@ def find_centre(
     point, root = _find_mode(likelihood, penalty, start, offsets, {})
     is_wide = False
     for _ in range(_AVERAGING_ROUNDS):
-        if not (spreads := _wide_spreads(likelihood, root)):
+        if not (spreads := _wide_spreads(likelihood, root, _WIDE)):
             break
         is_wide = True
         moved, moved_root = _find_mode(likelihood, penalty, point, offsets, spreads)
         if not np.isfinite(likelihood.value(moved, offsets, spreads)):
             break
         point, root = moved, moved_root
-    return point, root, is_wide
+    return point, root, is_wide or _may_vanish(likelihood, root)
 
 
-def _wide_spreads(likelihood: Likelihood, root: Floats) -> dict[int, Floats]:
-    """The sd of each linear predictor on each row, for the predictors where it is large."""
+def _may_vanish(likelihood: Likelihood, root: Floats) -> bool:
+    """Whether a zero part or a dispersion is so uncertain that it has a long tail and a steep side."""
+    auxiliary_sds = np.linalg.norm(likelihood.split(root)[-1], axis=1)
+    return 1 in _wide_spreads(likelihood, root, _SKEWED) or bool((auxiliary_sds > _SKEWED).any())
+
+
+def _wide_spreads(likelihood: Likelihood, root: Floats, limit: float) -> dict[int, Floats]:
+    """The sd of each linear predictor on each row, for the predictors where it passes `limit` units."""
     spreads = {}
     for predictor, (design, own) in enumerate(zip(likelihood.designs, likelihood.split(root), strict=False)):
         some = design[:: 1 + len(design) // 1000]
-        if np.mean(np.sum((some @ own) ** 2, axis=1)) > (_WIDE * likelihood.units[predictor]) ** 2:
+        if np.mean(np.sum((some @ own) ** 2, axis=1)) > (limit * likelihood.units[predictor]) ** 2:
             spreads[predictor] = np.linalg.norm(design @ own, axis=1)
     return spreads
 

@@ -68,3 +68,8 @@ def test_options_keep_cmdstanpys_names(model):
 def test_a_bad_option_is_named(model, options, message):
     with pytest.raises(psm.ModelError, match=message):
         model.fit(**options)
+
+
+def test_counts_with_no_extra_dispersion_need_no_second_run():
+    fit = psm.fit("y ~ x", simulate("poisson", rows=2000).data, "negative_binomial", seed=1)
+    assert len(fit.posterior.attempts) == 1
