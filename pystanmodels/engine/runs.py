@@ -52,6 +52,8 @@ class Workspace:
         """
 
         def finish(ended: Exit) -> None:
+            if ended.status and "iostream error" in ended.output:
+                raise OSError("its draws could not be written")
             if ended.status and not (harmless and harmless in ended.output):
                 raise StanError(_explain(ended, label.format(ended.index + 1), self))
             file = self.folder / f"{ended.index}.csv"

@@ -104,11 +104,16 @@ def scratch(tmp_path):
 def start_python(scratch):
     children = []
 
-    def start(code, **options):
+    def start(code, under=(), **options):
         # A test run in the background would hand down an ignored SIGINT.
         preamble = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         child = Child(
-            [sys.executable, "-c", f"{preamble}from pystanmodels.engine import *\n{textwrap.dedent(code)}"],
+            [
+                *under,
+                sys.executable,
+                "-c",
+                f"{preamble}from pystanmodels.engine import *\n{textwrap.dedent(code)}",
+            ],
             env=os.environ | {"TMPDIR": str(scratch)},
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import subprocess
 import time
 
 import psutil
@@ -91,6 +92,19 @@ def test_files_that_cannot_grow_are_an_error(program, fit_code, start_python, sc
     assert not output
     assert "StanError" in errors
     assert not list(scratch.iterdir())
+
+
+def test_a_disk_that_fills_with_draws_is_named(program, fit_code, start_python, scratch):
+    """On a real file system of 16 kB, which only this test's child can see."""
+    mount = 'mount -t tmpfs -o size=16k none "$TMPDIR" && exec "$@"'
+    small_disk = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
+    trial = {"env": os.environ | {"TMPDIR": str(scratch)}, "capture_output": True}
+    if not shutil.which("unshare") or subprocess.run([*small_disk, "true"], **trial).returncode:
+        pytest.skip("this system does not let a process mount a file system of its own")
+    compile_program(program)
+    output, errors = start_python(fit_code(), under=small_disk).communicate(timeout=60)
+    assert not output
+    assert "set TMPDIR" in errors.splitlines()[-1]
 
 
 def test_compiling_recovers_from_ctrl_c_and_from_a_kill(
