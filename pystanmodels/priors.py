@@ -8,7 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass, fields
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy.special import betaln, gammaln, xlog1py, xlogy
@@ -44,8 +44,6 @@ class Prior:
 class ScalarPrior(Prior, ABC):
     """A prior on one number."""
 
-    support: ClassVar[str]
-
     @abstractmethod
     def log_density(self, value: Floats) -> Floats: ...
 
@@ -62,11 +60,11 @@ class RegressionPrior(ScalarPrior):
 
 
 class CoefficientPrior(RegressionPrior):
-    support = "any real number"
+    """A prior on any real number."""
 
 
 class ScalePrior(RegressionPrior):
-    support = "a positive number"
+    """A prior on a positive number."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -250,7 +248,6 @@ def beta_log_density(value: Any, a: Any, b: Any) -> Floats:
 class Beta(ScalarPrior):
     """Beta with mean a / (a + b), for a probability."""
 
-    support = "a probability"
     a: float
     b: float
 

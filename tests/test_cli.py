@@ -80,6 +80,8 @@ def test_a_saved_fit_is_summarised_predicted_from_and_reported(run):
 
     Path("gap.csv").write_text("x,g\n100,g01\n,g01\n")
     assert "\n0,100," in run("predict", "fit.nc", "gap.csv", "--keep", "x").out
+    Path("word.csv").write_text("x,g\n1,g01\nlots,g01\n")
+    assert "counted from 0 below the header" in run("predict", "fit.nc", "word.csv").err
     Path("alone.csv").write_text("x\n1\n")
     assert "pass --no-groups" in run("predict", "fit.nc", "alone.csv").err
 

@@ -38,6 +38,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def _with_options(message: str) -> str:
     message = re.sub(r"pd\.Categorical\(.*?\)", "--order COLUMN=low,mid,high", message)
     message = message.replace("groups=False", "--no-groups")
-    if re.search(r"\bin row \d", message):
-        message += " Row 0 is the first below the header."
+    if re.search(r"\bin row \d", message) and "counted from 0" not in message:
+        message += " Unless the file names its rows, they are counted from 0 below the header."
     return _KEYWORD.sub(lambda match: f"--{match[1].replace('_', '-')}{' ' * bool(match[2])}", message)

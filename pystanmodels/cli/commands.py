@@ -1,6 +1,5 @@
 """The commands. Results go to the standard output, and everything else to the standard error."""
 
-import io
 import warnings
 from enum import StrEnum
 from pathlib import Path
@@ -12,6 +11,7 @@ from typer import Argument, Option
 import pystanmodels as psm
 from pystanmodels.cli import arguments as shared
 from pystanmodels.errors import ConvergenceWarning, DataError, ModelError
+from pystanmodels.files import write_atomically
 from pystanmodels.progress import is_watched
 
 ERROR, FAILED_CHECKS = 1, 3
@@ -249,14 +249,12 @@ def _print_fit(result: Any, prob: float = 0.95, *, effects: bool = False) -> Non
 
 
 def _write(table: Any, output: Path | None) -> None:
-    from pystanmodels.tables import write_csv
+    from pystanmodels.tables import as_csv
 
     if output:
-        write_csv(table, output)
-        _note(f"Wrote {output}")
+        _note(f"Wrote {write_atomically(output, as_csv(table))}")
     else:
-        write_csv(table, text := io.StringIO())
-        typer.echo(text.getvalue().encode(), nl=False)
+        typer.echo(as_csv(table), nl=False)
 
 
 def _warn_if_failed(result: Any, *, details: bool = True) -> None:

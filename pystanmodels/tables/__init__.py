@@ -2,6 +2,6 @@
 
 from pystanmodels.tables.frames import as_frame
 from pystanmodels.tables.reading import read_table
-from pystanmodels.tables.writing import write_csv
+from pystanmodels.tables.writing import as_csv
 
-__all__ = ["as_frame", "read_table", "write_csv"]
+__all__ = ["as_csv", "as_frame", "read_table"]

@@ -1,15 +1,12 @@
-"""Write a table as CSV that is safe to open in a spreadsheet."""
+"""A table as CSV that is safe to open in a spreadsheet."""
 
-import os
-from typing import IO, Any
+from typing import Any
 
 import pandas as pd
 
-from pystanmodels.errors import StorageError
 
-
-def write_csv(frame: pd.DataFrame, target: str | os.PathLike[str] | IO[str], *, index: bool = True) -> None:
-    """Write `frame` as UTF-8 CSV to a path or a text stream.
+def as_csv(frame: pd.DataFrame) -> bytes:
+    """The table and its index as UTF-8 CSV.
 
     A spreadsheet runs a cell that starts with =, +, - or @ as a formula. Text that does so, in cells,
     headers or the index, gets an apostrophe in front. Numbers are written in full and left alone.
@@ -19,11 +16,8 @@ def write_csv(frame: pd.DataFrame, target: str | os.PathLike[str] | IO[str], *, 
         if dtype.kind not in "iufbMm":
             safe.isetitem(position, frame.iloc[:, position].astype(object).map(_as_text).array)
     safe.index, safe.columns = _safe_labels(frame.index), _safe_labels(frame.columns)
-    try:
-        # With this line ending, a cell that holds either of its characters is quoted.
-        safe.to_csv(target, index=index, lineterminator="\r\n")
-    except OSError as error:
-        raise StorageError(f"Cannot write {target}: {error}") from error
+    # With this line ending, a cell that holds either of its characters is quoted.
+    return safe.to_csv(lineterminator="\r\n").encode()
 
 
 def _safe_labels(labels: pd.Index) -> pd.Index:

@@ -55,7 +55,7 @@ class Plots:
     def ess(self, parameters: Names = None) -> Figure:
         """The ratio of effective draws to draws, in the bulk and in the tails."""
         draws, remark = selection.choose(self._posterior, parameters, MAX_LABELLED_ROWS)
-        figures = self._fit.diagnose().by_parameter
+        figures = self._fit.checks.by_parameter
         sizes = pd.DataFrame({"Bulk": figures.ess_bulk, "Tail": figures.ess_tail}, self._posterior.labels)
         return chains.ess(sizes.loc[list(draws)], remark, len(self._posterior.flat))
 
