@@ -16,11 +16,11 @@ from benchmarks.workloads import WORKLOADS
 from pystanmodels import engine
 
 
-def compare(names: list[str], *, alone: bool, settings: comparison.Settings) -> list[dict]:
+def compare(names: list[str], *, libraries: list[str], settings: comparison.Settings) -> list[dict]:
     rows = []
     for name in names:
         ours = None
-        for library in ("ours", *(() if alone else WORKLOADS[name].peers)):
+        for library in ("ours", *(peer for peer in WORKLOADS[name].peers if peer in libraries)):
             row, moments = comparison.measure(name, library, settings)
             if library == "ours":
                 ours = moments
@@ -32,7 +32,7 @@ def compare(names: list[str], *, alone: bool, settings: comparison.Settings) -> 
     _show(table.drop(columns="failure"))
     for row in table.dropna(subset="failure").itertuples():
         print(f"{row.library} on {row.workload} {row.failure}")
-    if not alone:
+    if libraries:
         _show((ratios := comparison.ratios(table)).reset_index())
         if len(headline := ratios.dropna(subset=["target", "ratio"]).ratio):
             print(f"Geometric mean over {len(headline)} workloads: {np.exp(np.log(headline).mean()):.1f}")
@@ -64,6 +64,8 @@ def main() -> None:
     listing = f"workloads, by default all: {', '.join(WORKLOADS)}; or waits, for all of: {', '.join(WAITS)}"
     parser.add_argument("names", nargs="*", choices=known, metavar="NAME", help=listing)
     parser.add_argument("--alone", action="store_true", help="leave out the peers")
+    every_peer = sorted({peer for workload in WORKLOADS.values() for peer in workload.peers})
+    parser.add_argument("--peers", nargs="+", choices=every_peer, default=every_peer, help="run only these")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument(
         "--patience", type=float, default=60, help="seconds after which no new seed is started"
@@ -83,7 +85,8 @@ def main() -> None:
         "cores": engine.usable_cores(),
     }
     if workloads := [name for name in names if name in WORKLOADS]:
-        results["workloads"] = compare(workloads, alone=arguments.alone, settings=settings)
+        libraries = [] if arguments.alone else arguments.peers
+        results["workloads"] = compare(workloads, libraries=libraries, settings=settings)
     if waits := [name for name in WAITS if name in names or "waits" in names]:
         results["waits"] = time_waits(waits, arguments.timeout)
     results["versions"] = [f"cmdstan-{engine.cmdstan_version()}", *peers.versions()]
