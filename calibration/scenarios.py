@@ -42,6 +42,7 @@ class RegressionScenario:
                 "n": rng.integers(1, 10, len(rows)),
                 "g": rng.permutation(rows % 5),
                 "h": rng.permutation(rows % 8),
+                "k": rows % 40,
             }
         )
         return partial(self._model, table)
@@ -96,6 +97,7 @@ SCENARIOS: dict[str, Callable[[int, np.random.Generator], Callable[[Any], Any]]]
         family="bernoulli", formula="y ~ x + (1 | g) + (1 | h)", sizes=_GROUPED_SIZES
     ),
     "nested": RegressionScenario(family="poisson", formula="y ~ x + (1 | g/f)", sizes=_GROUPED_SIZES),
+    "sparse": RegressionScenario(family="bernoulli", formula="y ~ x + (1 | k)", sizes=(48, 160)),
 }
 PLANTED = RegressionScenario(
     family="gaussian", formula="y ~ x", sizes=(3,), priors={"sigma": psm.Gamma(2, 2)}, kind=WithoutJacobians

@@ -21,7 +21,8 @@ from pystanmodels.geometry.mode import Penalty
 _ITERATIONS = 30
 _CELLS = 2**21
 _FEW_ROWS = 3
-_MOST_WIDENING = 2.5  # more would shorten the steps, as the other tail is steep
+_FEW_EFFECTS = 16
+_MOST_WIDENING = 2.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,7 +130,9 @@ class MultilevelSearch:
             # With so few rows a level's likelihood is far from normal, and the marginal far too sure.
             if not self.likelihood.has_sigma and self.likelihood.weights.sum() < _FEW_ROWS * term.levels:
                 widening[term.scales] = np.maximum(widening[term.scales], 2)
-        return np.clip(np.nan_to_num(widening), 1, _MOST_WIDENING)
+        # The other tail is steep. Only the short steps that many effects need can bear its narrowing.
+        most = np.clip(np.sqrt(self.groups.size / _FEW_EFFECTS), 1, _MOST_WIDENING)
+        return np.clip(np.nan_to_num(widening), 1, most)
 
     def _move_coefficients(
         self, slopes: Slopes, gradient: Floats, curvature: sparse.csr_array, covariances: list[Floats]
