@@ -6,7 +6,6 @@ from typing import Any
 from pystanmodels.errors import ModelError
 
 _LARGEST_INT = 2**31 - 1  # in Stan
-LARGEST_SEED = 2**32 - 1
 
 
 def is_number(value: Any) -> bool:
@@ -19,6 +18,10 @@ def check_whole(name: str, value: Any, lowest: int = 1, highest: int | None = No
     if not (is_number(value) and isinstance(value, Integral) and lowest <= int(value) <= top):
         end = "up" if highest is None else f"to {highest:,}" + f" ({of})" * bool(of)
         raise ModelError(f"{name} must be a whole number from {lowest} {end}, but is {value!r}.")
+
+
+def check_seed(name: str, value: Any) -> None:
+    check_whole(name, value, 0, 2**32 - 1)
 
 
 def check_prob(prob: float) -> None:

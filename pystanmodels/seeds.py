@@ -5,14 +5,14 @@ import secrets
 
 import numpy as np
 
-from pystanmodels.arguments import LARGEST_SEED, check_whole
+from pystanmodels.arguments import check_seed
 
 
 def choose_seed(seed: int | None) -> int:
     """The user's seed, checked; or a new one, which the result records."""
     if seed is None:
         return secrets.randbits(31)
-    check_whole("seed", seed, 0, LARGEST_SEED)
+    check_seed("seed", seed)
     return int(seed)
 
 

@@ -48,7 +48,8 @@ def compare(fits: Mapping[Any, Any]) -> pd.DataFrame:
             raise ModelError(f"{first!r} and {second!r} cannot be compared: {reason}")
     results = dict(sorted(results.items(), key=lambda item: -np.nan_to_num(item[1].elpd, nan=-np.inf)))
     pointwise = np.array([result.pointwise["elpd"] for result in results.values()])
-    weights = results[first].pointwise["weight"].to_numpy()
+    best = next(iter(results.values()))
+    weights = best.pointwise["weight"].to_numpy()
     shares = _stacking(pointwise[:, weights > 0], weights[weights > 0])
     table = pd.DataFrame(
         [
@@ -58,7 +59,7 @@ def compare(fits: Mapping[Any, Any]) -> pd.DataFrame:
         index=list(results),
         columns=["elpd", "se", "elpd_diff", "se_diff", "p", "weight", "ok"],
     )
-    if results[first].groups is not None:  # p is then mostly the worth of knowing the group
+    if best.groups is not None:  # p is then mostly the worth of knowing the group
         table["p"] = np.nan
     notes = [f"{name}: {note}" for name, result in results.items() for note in _doubts(result)]
     is_mixed = len({bool(result.folds) for result in results.values()}) > 1

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pystanmodels.arguments import LARGEST_SEED, check_whole, is_number
+from pystanmodels.arguments import check_seed, check_whole, is_number
 from pystanmodels.errors import ModelError
 from pystanmodels.messages import guess
 
@@ -32,7 +32,7 @@ _COUNT = partial(check_whole, lowest=0)
 _CHECKS: dict[str, _Check] = {
     "chains": check_whole,
     "iter_sampling": check_whole,
-    "seed": partial(check_whole, lowest=0, highest=LARGEST_SEED),
+    "seed": check_seed,
     "iter_warmup": _COUNT,
     "parallel_chains": check_whole,
     "threads_per_chain": check_whole,

@@ -20,7 +20,7 @@ def traces(fits: Mapping[str, Fit], parameters: Sequence[str]) -> Figure:
     width = len(parameters)
     figure, grid = canvas.panels(len(fits) * width, size=(8.4 / width, 1.35), columns=width)
     for row, (name, fit) in enumerate(fits.items()):
-        checks, draws = fit.diagnose(), fit.draws()
+        checks, draws = fit.checks, fit.draws()
         own = grid[row * width : (row + 1) * width]
         for axes, parameter in zip(own, parameters, strict=True):
             chains = draws[parameter].unstack("chain")

@@ -24,7 +24,7 @@ def compare(fits: Mapping[str, Fit], parameter: str) -> pd.DataFrame:
     """
     rows = {}
     for name, fit in fits.items():
-        checks, draws = fit.diagnose(), fit.posterior.select([parameter])
+        checks, draws = fit.checks, fit.posterior.select([parameter])
         seconds = sum(attempt.seconds for attempt in fit.posterior.attempts)
         rows[name] = {
             "mean": draws.mean(),
@@ -42,10 +42,7 @@ def compare(fits: Mapping[str, Fit], parameter: str) -> pd.DataFrame:
 def estimates(fits: Mapping[str, Fit], statistic: str = "mean") -> pd.DataFrame:
     """Every parameter's "mean" or "std" under each sampler. Those that failed their checks are marked."""
     return pd.DataFrame(
-        {
-            name + " (FAILED)" * (not fit.diagnose().ok): fit.draws().agg(statistic)
-            for name, fit in fits.items()
-        }
+        {name + " (FAILED)" * (not fit.checks.ok): fit.draws().agg(statistic) for name, fit in fits.items()}
     )
 
 
@@ -53,7 +50,7 @@ def verdicts(fits: Mapping[str, Fit]) -> list[str]:
     """A sentence on the samplers that passed their checks, and one on those that failed."""
     named = defaultdict(list)
     for name, fit in fits.items():
-        checks = fit.diagnose()
+        checks = fit.checks
         figures = f"{name} (R-hat {checks.max_r_hat:.3f}, ESS {checks.min_ess_bulk:,.0f})"
         named["passed" if checks.ok else "FAILED"].append(figures)
     return [f"Samplers that {verdict} their checks: {'; '.join(own)}." for verdict, own in named.items()]

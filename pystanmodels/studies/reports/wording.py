@@ -27,7 +27,7 @@ def checks(fit: Fit) -> str:
 
 def failures(fits: Mapping[str, Fit]) -> list[str]:
     """An alert for each fit that failed its checks."""
-    return [Alert(f"{name}: {checks(fit)}") for name, fit in fits.items() if not fit.diagnose().ok]
+    return [Alert(f"{name}: {checks(fit)}") for name, fit in fits.items() if not fit.checks.ok]
 
 
 def excluding_zero(table: pd.DataFrame) -> pd.DataFrame:
